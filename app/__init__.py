@@ -1,0 +1,1 @@
+"""SQL, HTTP, file import, the worker, the command line and the console."""

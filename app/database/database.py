@@ -1,0 +1,89 @@
+"""Connections to SQLite or PostgreSQL, set up so that a commit is durable."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.database.change import Change
+from app.database.migrate import migrate
+from app.settings import Settings
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Database":
+        """Connects, and brings the schema up to date."""
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        default = URL.create("sqlite", database=str(settings.data_dir / "wherenext.db"))
+        database = cls(make_url(settings.database_url or default))
+        with database.transaction() as connection:
+            migrate(connection)
+        return database
+
+    def read(self) -> Connection:
+        """Each statement sees all that was committed before it."""
+        return self.engine.connect()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """All statements see the same moment."""
+        with self._begin("BEGIN", "REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """For the service's own records, such as jobs. Users' data goes through `change`."""
+        with self._begin("BEGIN IMMEDIATE", "READ COMMITTED") as connection:
+            yield connection
+
+    @contextmanager
+    def change(self) -> Iterator[Change]:
+        with self.transaction() as connection:
+            yield Change.begin(connection)
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that has the `on_conflict_*` methods."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _begin(self, sqlite_begin: str, postgresql_isolation: str) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql(sqlite_begin)
+            else:
+                connection.execution_options(isolation_level=postgresql_isolation)
+            yield connection
+            connection.commit()
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    # `isolation_level=None` leaves BEGIN to us. Parameters stay out of errors, and so of logs.
+    engine = create_engine(
+        url, connect_args={"timeout": 30, "isolation_level": None}, hide_parameters=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def make_durable(connection: sqlite3.Connection, _record: object) -> None:
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA synchronous=FULL")
+
+    return engine
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    return create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        connect_args={"connect_timeout": 2},
+        isolation_level="AUTOCOMMIT",
+        hide_parameters=True,
+    )

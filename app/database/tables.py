@@ -1,0 +1,93 @@
+"""Users, places and check-ins. Other subjects keep their tables in their own folders."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
+
+metadata = MetaData()
+
+# Times are Unix microseconds. This one marks a count of visits that came without a time.
+NO_TIME = -1
+
+# One row. Every change of users' data updates it first, which puts all writers in one order.
+state = Table(
+    "state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("catalogue_revision", BigInteger, nullable=False),
+    # Keys are handed out from here, so that they have no gaps and are never reused.
+    Column("next_user_key", Integer, nullable=False),
+    Column("next_poi_key", Integer, nullable=False),
+    Column("model_version", Text),
+    Column("model_pinned", Boolean, nullable=False, server_default=false()),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("user_id", Text, nullable=False, unique=True),
+    Column("revision", BigInteger, nullable=False),
+)
+
+pois = Table(
+    "pois",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("poi_id", Text, nullable=False, unique=True),
+    Column("name", Text),
+    Column("category", Text),
+    Column("lat", Double),
+    Column("lon", Double),
+    Column("region", Text),
+    Column("hidden", Boolean, nullable=False, server_default=false()),
+    Column("private", Boolean),
+    Column("provisional", Boolean, nullable=False, server_default=false()),
+    # A deleted place keeps its key and id, so that histories stay whole and replicas hear of it.
+    Column("deleted", Boolean, nullable=False, server_default=false()),
+    Column("visitors", Integer, nullable=False, server_default="0"),
+    # Of the last change to the row, `visitors` included.
+    Column("revision", BigInteger, nullable=False, index=True),
+)
+
+checkins = Table(
+    "checkins",
+    metadata,
+    Column("user_key", Integer, primary_key=True),
+    Column("poi_key", Integer, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Column("visits", Integer, nullable=False, server_default="1"),
+    # Orders one user's check-ins that have no time.
+    Column("arrival", BigInteger),
+    Column("checkin_id", Text),
+    Index(
+        "ix_checkins_checkin_id",
+        "checkin_id",
+        unique=True,
+        sqlite_where=text("checkin_id IS NOT NULL"),
+        postgresql_where=text("checkin_id IS NOT NULL"),
+    ),
+    sqlite_with_rowid=False,
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("user_key", Integer, primary_key=True),
+    Column("kind", Text, primary_key=True),  # "dismiss" or "click"
+    Column("poi_key", Integer, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Column("request_id", Text),
+    sqlite_with_rowid=False,
+)

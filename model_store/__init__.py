@@ -1,0 +1,1 @@
+"""The file format of a model, and a store of immutable versions."""

@@ -1,0 +1,1 @@
+"""A model, a history and a query in; a ranked list out."""

@@ -1,0 +1,1 @@
+"""Arrays of check-ins in; a model and its metrics out."""

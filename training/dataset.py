@@ -1,0 +1,62 @@
+"""Check-ins as arrays: what training and evaluation are given."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from recommender.history import History
+from recommender.places import Places
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row for each check-in, grouped by user, and within a user in the order of `History`."""
+
+    user: np.ndarray  # int32 rows of `user_keys`, ascending
+    poi: np.ndarray  # int32 keys, which are also the rows of `places`
+    time: np.ndarray  # float64 Unix seconds, NaN where unknown
+    count: np.ndarray  # int32 visits that the row stands for
+    user_keys: np.ndarray  # int64, ascending
+    places: Places
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_keys)
+
+    @property
+    def n_pois(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """User `u` has the rows `starts[u]:starts[u + 1]`."""
+        return np.searchsorted(self.user, np.arange(self.n_users + 1))
+
+    @cached_property
+    def first_visit(self) -> np.ndarray:
+        """Marks each user's first check-in at each place: the edges of the user-POI graph."""
+        _, rows = np.unique(self.user.astype(np.int64) * self.n_pois + self.poi, return_index=True)
+        first = np.zeros(len(self), dtype=bool)
+        first[rows] = True
+        return first
+
+    def select(self, rows: np.ndarray) -> "Dataset":
+        """Keeps the marked check-ins. Users and places keep their numbers."""
+        return replace(
+            self,
+            user=self.user[rows],
+            poi=self.poi[rows],
+            time=self.time[rows],
+            count=self.count[rows],
+        )
+
+    def history(self, user: int, stop: int | None = None) -> History:
+        """The user's check-ins, or those before the row `stop`."""
+        rows = slice(self.starts[user], self.starts[user + 1] if stop is None else stop)
+        return History.of(
+            self.poi[rows], self.time[rows], self.count[rows], user=int(self.user_keys[user])
+        )
