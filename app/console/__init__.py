@@ -1,0 +1,1 @@
+"""The console: static files that use the same HTTP API as everyone else."""

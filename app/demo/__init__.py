@@ -1,0 +1,1 @@
+"""A made-up city, and the demo that serves it."""
