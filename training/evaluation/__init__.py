@@ -1,0 +1,1 @@
+"""Held-out check-ins, baselines and metrics."""

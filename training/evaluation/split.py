@@ -1,0 +1,58 @@
+"""Each user's oldest 70% of places train, the next 10% validate and the newest 20% test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from training.dataset import Dataset
+
+UNUSED, TRAIN, VALIDATION, TEST = -1, 0, 1, 2
+FEWEST_PLACES = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    data: Dataset
+    part: np.ndarray  # for each check-in: UNUSED, TRAIN, VALIDATION or TEST
+
+    @classmethod
+    def by_time(cls, data: Dataset, fewest_places: int = FEWEST_PLACES) -> "Split":
+        """A revisit falls in the part of the latest first visit before it."""
+        so_far = np.concatenate([[0], np.cumsum(data.first_visit)])
+        before_user = so_far[data.starts]
+        places = np.diff(before_user)[data.user]
+        rank = so_far[1:] - before_user[data.user] - 1
+        part = (rank >= places * 7 // 10).astype(np.int8) + (rank >= places * 8 // 10)
+        return cls(data, np.where(places >= fewest_places, part, UNUSED))
+
+    @property
+    def train(self) -> Dataset:
+        """What a model learns from under the paper protocol."""
+        return self.data.select(self.part == TRAIN)
+
+    @property
+    def validation(self) -> Dataset:
+        return self.data.select(self.part == VALIDATION)
+
+    @property
+    def before_test(self) -> Dataset:
+        """What a model learns from under the product protocol."""
+        return self.data.select((self.part == TRAIN) | (self.part == VALIDATION))
+
+    @property
+    def test(self) -> Dataset:
+        return self.data.select(self.part == TEST)
+
+
+def visits(data: Dataset) -> csr_array:
+    """[users, POIs], true where the user has been."""
+    marks = np.ones(len(data), dtype=bool)
+    return csr_array((marks, (data.user, data.poi)), shape=(data.n_users, data.n_pois))
+
+
+def new_places(known: Dataset, later: Dataset) -> tuple[np.ndarray, csr_array]:
+    """The users who later went somewhere new, and a row of those places for each."""
+    targets = visits(later) > visits(known)
+    users = np.flatnonzero(np.diff(targets.indptr))
+    return users, targets[users]

@@ -1,0 +1,1 @@
+"""Self-supervised spatio-temporal graph learning. Equation numbers are the paper's."""
