@@ -1,6 +1,6 @@
 """Ranking metrics, defined as in RecBole.
 
-`rankings` is [users, k], best first and padded with -1; `targets` has a row for each of those users.
+`rankings` is [users, k], best first and padded with -1; `targets` has a row for each user.
 """
 
 import numpy as np

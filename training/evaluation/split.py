@@ -23,7 +23,7 @@ class Split:
         before_user = so_far[data.starts]
         places = np.diff(before_user)[data.user]
         rank = so_far[1:] - before_user[data.user] - 1
-        part = (rank >= places * 7 // 10).astype(np.int8) + (rank >= places * 8 // 10)
+        part = (10 * rank >= 7 * places).astype(np.int8) + (10 * rank >= 8 * places)
         return cls(data, np.where(places >= fewest_places, part, UNUSED))
 
     @property
