@@ -1,7 +1,7 @@
 """One person's check-ins, as of now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,3 +47,12 @@ class History:
     @cached_property
     def visited(self) -> np.ndarray:
         return np.unique(self.pois)
+
+    def within(self, n_pois: int) -> "History":
+        """Without the places that a catalogue, a moment behind, has not heard of yet."""
+        if not len(self) or self.visited[-1] < n_pois:
+            return self
+        known = self.pois < n_pois
+        return replace(
+            self, pois=self.pois[known], times=self.times[known], counts=self.counts[known]
+        )

@@ -1,0 +1,38 @@
+"""Positions as points in space, where neither longitude 180 nor a pole is special."""
+
+import math
+
+import numpy as np
+
+from recommender.compiled import kernel
+
+EARTH_RADIUS_KM = 6371.0088
+
+
+def to_points(lat: np.ndarray | float, lon: np.ndarray | float) -> np.ndarray:
+    """[..., 3], in km from the Earth's centre."""
+    lat, lon = np.radians(lat), np.radians(lon)
+    ring = np.cos(lat)
+    return EARTH_RADIUS_KM * np.array([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)]).T
+
+
+def distance_km(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Along the great circle. NaN where a point is unknown."""
+    chord = np.sqrt(np.square(a - b).sum(axis=-1))
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
+
+
+def chord_km(distance: float) -> float:
+    """The straight line under a great-circle distance."""
+    if distance >= math.pi * EARTH_RADIUS_KM:
+        return math.inf
+    return 2 * EARTH_RADIUS_KM * math.sin(distance / (2 * EARTH_RADIUS_KM))
+
+
+@kernel
+def squared_chords(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    out = np.empty(len(points))
+    x, y, z = centre[0], centre[1], centre[2]
+    for i in range(len(points)):
+        out[i] = (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2
+    return out

@@ -1,0 +1,134 @@
+"""The inner loops that relate each candidate to the places of a profile.
+
+Each adds to the rows of `out`, which is [features, candidates] and starts at zero.
+"""
+
+import numpy as np
+
+from recommender.compiled import kernel
+from recommender.model import NEIGHBOURS
+from recommender.profile import ALL, OFTEN, RECENT, WEIGHTINGS
+
+SCALES_KM = (0.1, 0.7, 5.0, 40.0)
+_KINDS, _WEIGHTINGS = len(NEIGHBOURS), len(WEIGHTINGS)
+_FAR = np.float32(2e8)  # km², more than across the Earth: stands for an unknown position
+
+
+@kernel
+def add_neighbours(
+    out: np.ndarray,
+    candidates: np.ndarray,
+    pois: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    strengths: np.ndarray,
+    slot: np.ndarray,
+) -> None:
+    """For each kind of neighbour and each weighting, the summed strength of the links."""
+    # Slot 0 takes what concerns no candidate, which is cheaper than a mispredicted branch.
+    sums = np.zeros((_KINDS, len(candidates) + 1, _WEIGHTINGS), np.float32)
+    for c in range(len(candidates)):
+        slot[candidates[c]] = c + 1
+    for i in range(len(pois)):
+        row = pois[i] * _KINDS
+        if row + 1 >= len(starts):
+            continue
+        for kind in range(_KINDS):
+            for link in range(starts[row + kind], starts[row + kind + 1]):
+                c, strength = slot[neighbours[link]], strengths[link]
+                for w in range(_WEIGHTINGS):
+                    sums[kind, c, w] += strength * weights[i, w]
+    for c in range(len(candidates)):
+        slot[candidates[c]] = 0
+        for kind in range(_KINDS):
+            for w in range(_WEIGHTINGS):
+                out[kind * _WEIGHTINGS + w, c] = sums[kind, c + 1, w]
+
+
+@kernel
+def add_nearness(
+    out: np.ndarray,
+    candidates: np.ndarray,
+    pois: np.ndarray,
+    weights: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    """Closeness to the nearest and to the last place, then the density of visits at each scale."""
+    count, one = len(candidates), np.float32(1)
+    x, y, z = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for c in range(count):
+        x[c], y[c], z[c] = (
+            points[candidates[c], 0],
+            points[candidates[c], 1],
+            points[candidates[c], 2],
+        )
+    squared, nearest, last = np.empty(count, np.float32), out[0], out[1]
+    for i in range(len(pois)):
+        point = points[pois[i]]
+        px, py, pz = np.float32(point[0]), np.float32(point[1]), np.float32(point[2])
+        for c in range(count):
+            d = (x[c] - px) ** 2 + (y[c] - py) ** 2 + (z[c] - pz) ** 2
+            squared[c] = d if d < _FAR else _FAR
+        for c in range(count):
+            closeness = one / (squared[c] + np.float32(1e-3))
+            nearest[c] = closeness if closeness > nearest[c] else nearest[c]
+        if i == 0:
+            for c in range(count):
+                last[c] = nearest[c]
+        often, recent = weights[i, OFTEN], weights[i, RECENT]
+        for s in range(len(SCALES_KM)):
+            width, by_visits, by_age = np.float32(SCALES_KM[s] ** 2), out[2 + 2 * s], out[3 + 2 * s]
+            for c in range(count):
+                share = width / (width + squared[c])
+                by_visits[c] += often * share
+                by_age[c] += recent * share
+
+
+@kernel
+def add_shared(
+    out: np.ndarray,
+    candidates: np.ndarray,
+    pois: np.ndarray,
+    weights: np.ndarray,
+    codes: np.ndarray,
+    code_count: int,
+) -> None:
+    """How many of the visited places have the candidate's category, or its region."""
+    sums = np.zeros((code_count + 1, 2), np.float32)
+    for i in range(len(pois)):
+        if codes[pois[i]] >= 0:
+            sums[codes[pois[i]], 0] += weights[i, ALL]
+            sums[codes[pois[i]], 1] += weights[i, RECENT]
+    for c in range(len(candidates)):
+        out[0, c], out[1, c] = sums[codes[candidates[c]], 0], sums[codes[candidates[c]], 1]
+
+
+@kernel
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = np.float32(0)
+    for d in range(len(a)):
+        total += a[d] * b[d]
+    return total
+
+
+@kernel
+def add_taste(
+    out: np.ndarray, candidates: np.ndarray, tastes: np.ndarray, vectors: np.ndarray
+) -> None:
+    """The cosine between each taste and the candidate's vector."""
+    for c in range(len(candidates)):
+        if candidates[c] < len(vectors):
+            vector = vectors[candidates[c]]
+            scale = 1 / np.sqrt(dot(vector, vector) + np.float32(1e-12))
+            for t in range(len(tastes)):
+                out[t, c] = scale * dot(tastes[t], vector)
+
+
+@kernel
+def add_rows(out: np.ndarray, candidates: np.ndarray, table: np.ndarray) -> None:
+    """The candidate's row of a [pois, features] table."""
+    for c in range(len(candidates)):
+        if candidates[c] < len(table):
+            for f in range(table.shape[1]):
+                out[f, c] = table[candidates[c], f]

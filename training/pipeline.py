@@ -1,0 +1,128 @@
+"""A whole training run. Fit the rankers on a slice that nothing else has seen; refit the rest."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from recommender.model import Model
+from recommender.policy import Policy
+from recommender.query import Query
+from recommender.ranker import Ranker
+from recommender.recommender import Recommender
+from training.config import TrainingConfig
+from training.dataset import Dataset
+from training.evaluation.metrics import recall
+from training.evaluation.split import TEST, Split, new_places
+from training.progress import Progress, silent
+from training.ranker.examples import Examples
+from training.ranker.lists import collect, discovery_cases, next_cases
+from training.ranker.tables import build_model, catalogue_of
+from training.sstgl.embeddings import Embeddings
+from training.torch_process import TorchProcess
+
+# With fewer lists than this, a fitted ranker is no better than the blend that is set by hand.
+FEWEST_LISTS = 200
+MOST_CHECKED_USERS = 1000
+_FIT_EMBEDDINGS = "training.sstgl.fit:fit"
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    metrics: dict[str, Any]
+
+
+def train(
+    data: Dataset, config: TrainingConfig, policy: Policy, progress: Progress = silent
+) -> Trained:
+    started, seed = time.perf_counter(), config.sstgl.seed
+    rng = np.random.default_rng(seed)
+    newest = Split.by_time(data, fewest_places=2).part == TEST
+    past, future = data.select(~newest), data.select(newest)
+    users = rng.permutation(new_places(past, future)[0])
+    checked, taught = np.split(users, [min(len(users) // 5, MOST_CHECKED_USERS)])
+    timed_rows = rng.permutation(np.flatnonzero(newest & ~np.isnan(data.time)))
+
+    with TorchProcess() as torch:
+
+        def fit(examples: Examples | None) -> Ranker | None:
+            if examples is None or len(examples.features) < FEWEST_LISTS:
+                return None
+            return torch.call("training.ranker.fit:fit_ranker", examples, seed)
+
+        draft: Embeddings = torch.call(
+            _FIT_EMBEDDINGS, past, config.sstgl, future, progress=progress
+        )
+        progress("Fitting the rankers", 0)
+        model = build_model(past, draft.users, draft.pois)
+        rehearsal = Recommender(catalogue_of(past, policy), model)
+        progress("Fitting the rankers", 0.2)
+        cases = discovery_cases(rehearsal, past, future, taught[: config.ranker_users], seed)
+        ranker = fit(collect(rehearsal, cases, seed))
+        progress("Fitting the rankers", 0.6)
+        cases = next_cases(rehearsal, data, timed_rows[: config.next_checkins])
+        next_ranker = fit(collect(rehearsal, cases, seed))
+        rehearsal.model = replace(model, ranker=ranker)
+        quality = _quality(rehearsal, past, future, np.sort(checked))
+        progress("Fitting the rankers", 1)
+        del model, rehearsal
+
+        final: Embeddings = torch.call(
+            _FIT_EMBEDDINGS,
+            data,
+            config.sstgl,
+            start=draft,
+            epochs=max(2, draft.best_epoch // 4),
+            progress=lambda _, done: progress("Refitting on all check-ins", done),
+        )
+    model = build_model(data, final.users, final.pois)
+    metrics = {
+        "users": len(model.user_keys),
+        "pois": len(np.unique(data.poi)),
+        "checkins": len(data),
+        **quality,
+        "curve": draft.curve,
+        "seconds": round(time.perf_counter() - started, 1),
+    }
+    return Trained(replace(model, ranker=ranker, next_ranker=next_ranker), metrics)
+
+
+def tuned(
+    data: Dataset, config: TrainingConfig, budget_seconds: float, progress: Progress = silent
+) -> TrainingConfig:
+    with TorchProcess() as torch:
+        best = torch.call(
+            "training.tuning:tune", data, config.sstgl, budget_seconds, progress=progress
+        )
+    return config.model_copy(update={"sstgl": best})
+
+
+def rankings(recommender: Recommender, data: Dataset, users: np.ndarray, k: int) -> np.ndarray:
+    """What the service would answer each of these users: [users, k], padded with -1."""
+    lists = np.full((len(users), k), -1)
+    for row, user in enumerate(users):
+        pois = recommender.recommend(data.history(user), Query(k=k)).pois
+        lists[row, : len(pois)] = pois
+    return lists
+
+
+def _quality(
+    recommender: Recommender, past: Dataset, future: Dataset, users: np.ndarray
+) -> dict[str, Any]:
+    """On the newest slice of users whom the ranker was not fitted on."""
+    ours = popular = None
+    if len(users):
+        everyone, targets = new_places(past, future)
+        targets = targets[everyone.searchsorted(users)]
+        ours, popular = (
+            recall(rankings(method, past, users, 20), targets, 20)
+            for method in (recommender, Recommender(recommender.catalogue, None))
+        )
+    return {
+        "held_out_users": len(users),
+        "recall_at_20": ours,
+        "popularity_recall_at_20": popular,
+        "ratio_to_popularity": ours / popular if ours is not None and popular else None,
+    }

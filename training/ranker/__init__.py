@@ -1,0 +1,1 @@
+"""The second stage: its tables, its training lists and its fit."""

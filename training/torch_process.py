@@ -1,0 +1,65 @@
+"""Runs torch code in a child process, since torch and faiss each bring their own OpenMP."""
+
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing.queues import SimpleQueue
+from typing import Any, Self
+
+from training.progress import Progress
+
+_CONTEXT = multiprocessing.get_context("spawn")
+_reports: SimpleQueue
+
+
+class TorchProcess:
+    def __enter__(self) -> Self:
+        self._reports = _CONTEXT.SimpleQueue()
+        self._pool = ProcessPoolExecutor(1, _CONTEXT, _start_child, (self._reports,))
+        self._child = self._pool.submit(os.getpid)
+        return self
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        if failure and not self._child.exception():
+            with suppress(ProcessLookupError):
+                os.kill(self._child.result(), signal.SIGTERM)
+        self._pool.shutdown(cancel_futures=True)
+
+    def call(
+        self, function: str, *args: Any, progress: Progress | None = None, **kwargs: Any
+    ) -> Any:
+        """`function` is named as "module:name", so that only the child imports it."""
+        if progress:
+            kwargs["progress"] = _report
+        result = self._pool.submit(_call, function, args, kwargs)
+        result.add_done_callback(lambda _: self._reports.put(None))
+        while report := self._reports.get():
+            assert progress
+            progress(*report)
+        return result.result()
+
+
+def _start_child(reports: SimpleQueue) -> None:
+    global _reports
+    _reports = reports
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _report(stage: str, done: float) -> None:
+    _reports.put((stage, done))
+
+
+def _call(function: str, args: tuple, kwargs: dict[str, Any]) -> Any:
+    return pkgutil.resolve_name(function)(*args, **kwargs)
