@@ -1,0 +1,1 @@
+"""Writes what users stored to files that `wherenext import` reads back."""

@@ -1,0 +1,91 @@
+"""Decides which column holds each field, or says which flag would decide it."""
+
+import re
+
+from app.importing.fields import CHECKINS, PAIRS, POIS
+from app.importing.layouts import SHAPES
+from app.importing.options import ImportOptions
+from app.importing.table import Table
+from app.problem import Problem
+
+_CLOCK = r"\d\d?:\d\d.*"
+_PAIR = r".*?-?\d+\.\d+[,; ]+-?\d+\.\d+\W*"
+
+
+def match_columns(table: Table, options: ImportOptions) -> dict[str, int]:
+    chosen = _chosen(table, options)
+    columns = {field: column for field, column in chosen.items() if column is not None}
+    for field in table.content.fields:
+        if field in chosen:
+            continue
+        taken = columns.values()
+        free = ["" if i in taken else name for i, name in enumerate(table.header)]
+        found = table.content.candidates(field, free)
+        if len(found) > 1:
+            names = " or ".join(repr(table.header[column]) for column in found)
+            raise Problem(
+                f"{table.path}: {field} could be {names}. Choose with --columns {field}=COLUMN, "
+                f"by name or number, or leave it out with --columns {field}=."
+            )
+        if found:
+            columns[field] = found[0]
+    _require(table, columns)
+    _notice_unused(table, columns, settled={*chosen, *columns})
+    return columns
+
+
+def _chosen(table: Table, options: ImportOptions) -> dict[str, int | None]:
+    """A name counts in each file that has it. Beside `user_id`, numbers are of the check-ins."""
+    choices = options.chosen_columns
+    names = {name.casefold(): column for column, name in enumerate(table.header)}
+    if table.content is not POIS or "user_id" not in dict(choices):
+        names = {str(column + 1): column for column in range(len(table.header))} | names
+    return {
+        field: names[name.casefold()] if name else None
+        for field, name in choices
+        if field in table.content.fields and (not name or name.casefold() in names)
+    }
+
+
+def check_choices_used(tables: list[Table], options: ImportOptions) -> None:
+    for field, name in options.chosen_columns:
+        alone = ImportOptions(columns=(f"{field}={name}",))
+        if not any(field in _chosen(table, alone) for table in tables):
+            raise Problem(f"--columns {field}={name}: no file has such a column.")
+
+
+def _require(table: Table, columns: dict[str, int]) -> None:
+    needed = list(table.content.required)
+    if "lat" in columns or "lon" in columns:
+        needed += ["lat", "lon"]
+    for field in needed:
+        if field not in columns:
+            hint = ", or put a file of places after --pois" if field == "user_id" else ""
+            raise Problem(
+                f"{table.path} has no {field} among its columns {str(table.header)[:300]}. "
+                f"Name it with --columns {field}=COLUMN{hint}."
+            )
+
+
+def _notice_unused(table: Table, columns: dict[str, int], settled: set[str]) -> None:
+    """Times and positions under an unknown name would otherwise be lost without a word."""
+    for column, name in enumerate(table.header):
+        cells = [row[column] for row in table.sample if column < len(row) and row[column]]
+        if column in columns.values() or not cells:
+            continue
+        time = _CLOCK if "date" in columns else SHAPES["timestamp"]
+        label = name or str(column + 1)
+        if table.content is CHECKINS and "timestamp" not in settled and _most(time, cells):
+            raise Problem(
+                f"{table.path}: is {label!r} the time of each check-in? Pass --columns "
+                f"'timestamp={label}' if so, and --columns timestamp= if not."
+            )
+        if settled.isdisjoint(["lat", *PAIRS]) and _most(_PAIR, cells):
+            raise Problem(
+                f"{table.path}: which comes first in {label!r}, latitude or longitude? Pass "
+                f"--columns 'lat_lon={label}' or 'lon_lat={label}', or lat_lon= to leave it out."
+            )
+
+
+def _most(pattern: str, cells: list[str]) -> bool:
+    return sum(bool(re.fullmatch(pattern, cell[:100])) for cell in cells) > len(cells) / 2

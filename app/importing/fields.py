@@ -1,0 +1,76 @@
+"""The fields that a file can hold, and the names that people give their columns."""
+
+import re
+from dataclasses import dataclass
+
+_PLACE = "(poi|place|venue|location|loc|business|item|spot|store|shop|restaurant)"
+_USER = "(user|customer|visitor|member|person|account|client)"
+_EVENT = "(checkin|checkedin|visit|visited|event|created|utc|local|unix|epoch)"
+_POINT = f"({_PLACE}|geo|gps|position|coordinates|coords)*"
+
+# Matched against a name in lower case with only its letters and digits. The likeliest come first.
+USUAL_NAMES = {
+    "user_id": ["userid", f"{_USER}(id|uuid)|uid|iduser", _USER, "username"],
+    "poi_id": ["poiid", f"{_PLACE}(id|uuid)|pid|id{_PLACE}|fsq(place)?id", _PLACE],
+    "timestamp": [
+        "timestamp",
+        f"{_EVENT}?(timestamp|datetime|time|ts)(utc|local|ms)?|{_EVENT}(at|on)|when|timeofday",
+    ],
+    "date": ["date", f"{_EVENT}date|date(utc|local)"],
+    "visits": ["visits", "(visit|checkin)?count|(n|num)visits|freq(uency)?|numrepeat|clicktimes"],
+    "checkin_id": ["checkinid"],
+    "name": [f"{_PLACE}(name|title)", "name", "title"],
+    "category": ["category", f"{_PLACE}?(category|categories|cat)(name)?", f"{_PLACE}?type"],
+    "lat": ["lat", f"{_POINT}lat(itude)?(deg)?", "y"],
+    "lon": ["lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "x"],
+    "lat_lon": ["lat(itude)?(lon|lng|long|longitude)"],
+    "lon_lat": ["(lon|lng|long|longitude)lat(itude)?"],
+    "region": ["region", f"{_PLACE}?region(id|name)?", "district|neighbou?rhood"],
+    "hidden": ["(is)?hidden"],
+    "private": ["(is)?private"],
+    "provisional": ["provisional"],
+    "deleted": ["(is)?deleted"],
+    "kind": ["kind"],
+    "request_id": ["requestid"],
+}
+DETAILS = ("name", "category", "lat", "lon", "region")
+FLAGS = ("hidden", "private", "provisional", "deleted")
+PAIRS = ("lat_lon", "lon_lat")
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a file is given as."""
+
+    noun: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+    def candidates(self, field: str, header: list[str]) -> list[int]:
+        """The columns that have the likeliest name for the field."""
+        names = [_plain(name) for name in header]
+        patterns = USUAL_NAMES[field]
+        if self is POIS and field == "poi_id":
+            patterns = [*patterns[:2], "id", *patterns[2:]]
+        for pattern in patterns:
+            if found := [i for i, name in enumerate(names) if re.fullmatch(pattern, name)]:
+                return found
+        return []
+
+
+CHECKINS = Content(
+    "check-ins",
+    ("user_id", "poi_id"),
+    ("timestamp", "date", "visits", "checkin_id", *DETAILS, *PAIRS, "hidden", "private"),
+)
+POIS = Content("places", ("poi_id",), (*DETAILS, *PAIRS, *FLAGS))
+FEEDBACK = Content("feedback", ("user_id", "poi_id", "kind", "timestamp"), ("request_id",))
+
+
+def _plain(name: str) -> str:
+    """Drops RecBole's type, as in `user_id:token`, and a remark, as in `Time (UTC)`."""
+    return re.sub(r":(token|float)(_seq)?$|\(.*\)|[\W_]", "", name.lower())

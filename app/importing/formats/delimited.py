@@ -1,0 +1,86 @@
+"""CSV and TSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import islice
+
+import polars as pl
+
+from app.importing.formats.grid import HEAD_ROWS, Batch, Grid, frame_of, head_of, numbered
+from app.importing.formats.text import Reader, Text
+from app.importing.layouts import Layout
+
+SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_BROKEN_QUOTE = 'a quoted cell does not end with its quote (inside one, write " as "")'
+
+
+class Delimited(Grid):
+    def __init__(self, text: Text, separator: str) -> None:
+        self.text, self.separator = text, separator
+        self.description = f"{text.encoding} text with {SEPARATORS[separator]}"
+        rows = self._rows(io.StringIO(text.start()[: csv.field_size_limit()], newline=""))
+        self.head = head_of({rows.line_num: row for row in islice(rows, HEAD_ROWS)})
+
+    def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
+        # The research dumps have no quoting: a quote there is part of a name.
+        quoting = layout is None or self.separator != "\t"
+        with self.text.open(latin1=bool(layout and layout.latin1)) as reader:
+            for _ in range(first_line - 1):
+                reader.line()
+            line = first_line
+            while block := reader.block():
+                # polars is many times faster, but cannot name the line of a broken quote.
+                if quoting and '"' in block:
+                    cells, lines = self._quoted(block, reader, line, width + 1)
+                else:
+                    cells = self._plain(block, line, width + 1)
+                    lines = cells.height
+                yield cells, reader.done
+                line += lines
+
+    def _plain(self, block: str, first_line: int, width: int) -> pl.DataFrame:
+        content = self.text.check(block, first_line)
+        if b"\r" in content:
+            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        cells = pl.read_csv(
+            content,
+            has_header=False,
+            separator=self.separator,
+            quote_char=None,
+            schema={str(column): pl.String for column in range(width)},
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+        )
+        return numbered(cells, first_line)
+
+    def _quoted(
+        self, block: str, reader: Reader, first_line: int, width: int
+    ) -> tuple[pl.DataFrame, int]:
+        """Also gives the number of lines read: a cell may run past the end of the block."""
+        lines = io.StringIO(block, newline="").readlines()
+        rows, starts, faults = [], [], {}
+        padding, position = [""] * width, 0
+
+        def feed() -> Iterator[str]:
+            nonlocal position
+            while position < len(lines) or ((more := reader.line()) and not lines.append(more)):  # type: ignore[func-returns-value]
+                position += 1
+                yield lines[position - 1]
+
+        records = self._rows(feed(), strict=True)
+        while (start := position) < len(lines):
+            try:
+                row = next(records)
+            except csv.Error:
+                row, position = [lines[start].strip()], start + 1
+                faults[first_line + start] = _BROKEN_QUOTE
+                records = self._rows(feed(), strict=True)
+            rows.append((row + padding)[:width])
+            starts.append(first_line + start)
+        self.text.check("".join(lines), first_line)
+        return frame_of(rows, starts, faults, width), len(lines)
+
+    def _rows(self, lines: Iterator[str], *, strict: bool = False) -> "csv.Reader":
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)

@@ -1,0 +1,56 @@
+"""Tells a file's format by its first bytes, whatever it is called."""
+
+import codecs
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from app.importing.formats.delimited import SEPARATORS, Delimited
+from app.importing.formats.grid import Grid, unzipped
+from app.importing.formats.parquet import Parquet
+from app.importing.formats.records import Records
+from app.importing.formats.text import Text
+from app.importing.formats.workbook import Sheet
+from app.importing.options import ImportOptions
+from app.problem import Problem
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DAMAGE = (EOFError, UnicodeError, zlib.error, fastexcel.FastExcelError, pl.exceptions.ComputeError)
+
+
+def grids_of(path: Path, options: ImportOptions) -> list[Grid]:
+    """Every way in which the file might be a table."""
+    if path.exists() and not path.is_file():
+        raise Problem(f"{path} is not a plain file. Save the data to one first.")
+    with unzipped(path) as (content, file):
+        start = content.read(4)
+        if start == b"PAR1":
+            return [Parquet(path if content is file else start + content.read())]
+        if start in _WORKBOOKS:
+            workbook = fastexcel.read_excel(start + content.read())
+            names = [options.sheet] if options.sheet else workbook.sheet_names
+            return [Sheet(workbook, name) for name in names]
+    marked = start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    text = Text(path, "UTF-16" if marked else options.encoding or "UTF-8")
+    if "\0" in text.start()[:100]:
+        raise Problem(
+            f"{path} is not {text.encoding} text, Parquet or xlsx. "
+            "If it is text, name its encoding, such as --encoding utf-16-le."
+        )
+    if re.match(r"\s*(\[\s*)?\{", text.start()):
+        return [Records(text)]
+    return [Delimited(text, separator) for separator in SEPARATORS]
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, *_DAMAGE) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise Problem(f"{path} cannot be read: {cause.rstrip('.')}.") from error

@@ -1,0 +1,52 @@
+"""What the flags of `wherenext import` say."""
+
+import codecs
+import zoneinfo
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.importing.fields import USUAL_NAMES
+from app.importing.layouts import LAYOUTS
+from app.problem import Problem
+from recommender.policy import Policy
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    layouts: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # each "field=column", or several with commas between
+    date_format: str | None = None
+    timezone: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    public: bool = False
+    dry_run: bool = False
+    # Where bad rows go. Without it, the first one stops the import.
+    invalid_rows: Path | None = None
+    policy: Policy = Policy()
+
+    def __post_init__(self) -> None:
+        for layout in self.layouts:
+            if layout not in LAYOUTS:
+                raise Problem(f"--layout {layout} is not one of {', '.join(LAYOUTS)}.")
+        for field, _ in self.chosen_columns:
+            if field not in USUAL_NAMES:
+                raise Problem(
+                    f"--columns takes FIELD=COLUMN, and {field!r} is not one of the fields "
+                    f"{', '.join(USUAL_NAMES)}."
+                )
+        if self.timezone and self.timezone not in zoneinfo.available_timezones() | {"UTC"}:
+            raise Problem(f"--timezone {self.timezone} is not a zone's name, such as Europe/Paris.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise Problem(f"--encoding {self.encoding} is not known. Try cp1252.") from None
+
+    @property
+    def chosen_columns(self) -> list[tuple[str, str]]:
+        """An empty column says that the file lacks the field."""
+        choices = (choice.partition("=") for flag in self.columns for choice in flag.split(","))
+        return [(field.strip(), column.strip()) for field, _, column in choices]
+
+
+DEFAULTS = ImportOptions()

@@ -1,0 +1,80 @@
+"""How each file was read, and what was stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from app.importing.table import Table
+from recommender.policy import VISITORS_TO_GO_PUBLIC
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    columns: dict[str, int]
+    remarks: list[str]
+    rows: int
+
+    def lines(self) -> Iterator[str]:
+        table = self.table
+        layout = f", in the layout {table.layout}" if table.layout else ""
+        yield f"{table.path}: {self.rows:,} rows of {table.content.noun}, read as {table.grid.description}{layout}"
+        names = [
+            ascii(name)[1:-1] if name and not table.layout else f"column {number}"
+            for number, name in enumerate(table.header, 1)
+        ]
+        used = sorted(self.columns, key=self.columns.__getitem__)
+        sources = ((field, names[self.columns[field]]) for field in used)
+        yield "  " + ", ".join(f if f == name else f"{f} from {name}" for f, name in sources)
+        if unused := [name for i, name in enumerate(names) if i not in self.columns.values()]:
+            yield "  not used: " + ", ".join(unused)
+        yield from (f"  {remark}" for remark in self.remarks)
+
+
+@dataclass
+class Report:
+    readings: list[Reading]
+    dry_run: bool = False
+    invalid: int = 0
+    invalid_rows: Path | None = None
+    checkins: int = 0  # newly stored, as are the next three
+    users: int = 0
+    places: int = 0
+    feedback: int = 0
+    repeats: int = 0
+    recounted: int = 0
+    places_changed: int = 0
+    kept_private: int = 0
+    # In the whole catalogue, afterwards.
+    held_back: int = 0
+    unplaced: int = 0
+    span: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        for reading in self.readings:
+            yield from reading.lines()
+        if self.span:
+            yield "The check-ins run from {} to {} UTC.".format(*self.span)
+        if self.dry_run:
+            yield "This was a dry run: nothing was stored."
+        else:
+            yield f"Stored {self.checkins:,} new check-ins, {self.users:,} new users and {self.places:,} new places."
+        for count, what in [
+            (self.feedback, "New clicks and dismissals"),
+            (self.repeats, "Check-ins that were repeats or already stored"),
+            (self.recounted, "Of those, with a higher count of visits now"),
+            (self.places_changed, "Places changed"),
+            (self.kept_private, "Places kept private, since only the API makes a place public"),
+            (self.unplaced, "Places with no position yet (import one with --pois)"),
+            (
+                self.held_back,
+                f"Places held back from others until {VISITORS_TO_GO_PUBLIC} people have visited, "
+                "since one with no category could be a home (--public releases them)",
+            ),
+            (self.invalid, f"Bad rows, written to {self.invalid_rows}"),
+        ]:
+            if count:
+                yield f"{what}: {count:,}"
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())

@@ -1,0 +1,158 @@
+"""Reads and checks every file before anything is stored. The good rows wait on disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from app.database.tables import NO_TIME
+from app.importing.fields import CHECKINS, DETAILS, FLAGS, POIS
+from app.importing.invalid import InvalidRows
+from app.importing.options import ImportOptions
+from app.importing.report import Reading
+from app.importing.rows import MAX_VISITS, RowReader
+from app.importing.table import Table
+from app.problem import Problem
+from training.progress import Progress
+
+# A band holds all the check-ins of its users, and about this many in all.
+BAND_ROWS = 1_000_000
+_BUCKETS = 4096
+# `origin` is the file's number times this, plus the line: the order in which rows were given.
+FILE_STEP = 1 << 40
+
+PLACES = pl.Schema(
+    {"poi_id": pl.String}
+    | {field: pl.Float64 if field in ("lat", "lon") else pl.String for field in DETAILS}
+    | dict.fromkeys(FLAGS, pl.Boolean)
+)
+_EVENT = {"user_id": pl.String, "poi_id": pl.String, "time": pl.Int64, "origin": pl.Int64}
+_CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String, "bucket": pl.UInt16})
+_FEEDBACK = pl.Schema(_EVENT | {"kind": pl.String, "request_id": pl.String})
+
+
+class Staged:
+    def __init__(self, folder: Path, tables: list[Table], options: ImportOptions) -> None:
+        self.folder, self.tables, self.options = folder, tables, options
+        self.invalid = InvalidRows(options.invalid_rows)
+        self.readings: list[Reading] = []
+        self.listed = PLACES.to_frame()  # the places of a places file
+        self.mentioned = PLACES.to_frame()  # what other files say about theirs
+        self.feedback = _FEEDBACK.to_frame()
+        self.rows = 0
+        self._parts: list[Path] = []
+        self._refused = pl.Series(dtype=pl.Int64)
+
+    def checkins(self) -> pl.LazyFrame:
+        rows = (
+            pl.scan_parquet(self._parts, glob=False) if self._parts else _CHECKINS.to_frame().lazy()
+        )
+        return rows.filter(~pl.col("origin").is_in(self._refused.implode()))
+
+    @property
+    def band_count(self) -> int:
+        return -(-self.rows // BAND_ROWS)
+
+    def bands(self) -> Iterator[pl.DataFrame]:
+        for band in range(self.band_count):
+            low, high = (edge * _BUCKETS // self.band_count for edge in (band, band + 1))
+            rows = self.checkins().filter(pl.col("bucket").is_between(low, high - 1))
+            yield rows.drop("bucket").collect()
+
+    def refuse(self, rows: pl.DataFrame) -> None:
+        """Takes back check-ins, each with its `origin`, `fault` and `row`."""
+        for number, table in enumerate(self.tables):
+            own = rows.filter(pl.col("origin") // FILE_STEP == number)
+            self.invalid.add(table, own.with_columns(line=pl.col("origin") % FILE_STEP))
+        self._refused = pl.concat([self._refused, rows["origin"]])
+
+    def read(self, number: int, table: Table, progress: Progress) -> None:
+        reader, count, places = RowReader(table, self.options), 0, []
+        for rows, done in reader.batches():
+            self.invalid.add(table, reader.explain(rows.filter(pl.col("fault").is_not_null())))
+            rows = rows.filter(pl.col("fault").is_null())
+            rows = rows.with_columns(origin=pl.col("line") + number * FILE_STEP)
+            count += rows.height
+            if table.content is POIS:
+                places.append(_shaped(rows, PLACES).with_columns(rows["line"]))
+            else:
+                self._keep_events(table, rows)
+            progress(f"Reading {table.path.name}", done)
+        if places:
+            self._keep_places(table, pl.concat(places))
+        self.readings.append(Reading(table, reader.columns, sorted(reader.times.remarks), count))
+
+    def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
+        said = rows.select(field for field in PLACES if field in rows.columns)
+        self.mentioned = merged(self.mentioned, _shaped(merged(said), PLACES))
+        if table.content is not CHECKINS:
+            self.feedback = pl.concat([self.feedback, _shaped(rows, _FEEDBACK)])
+            return
+        rows = rows.with_columns(bucket=pl.col("user_id").hash() % _BUCKETS)
+        rows = _shaped(rows, _CHECKINS).with_columns(
+            pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
+        )
+        # Sorted into small groups, so that reading one band skips the others.
+        self._parts.append(self.folder / f"{len(self._parts)}.parquet")
+        rows.sort("bucket").write_parquet(self._parts[-1], compression="lz4", row_group_size=8192)
+        self.rows += rows.height
+
+    def _keep_places(self, table: Table, places: pl.DataFrame) -> None:
+        places = places.unique(PLACES.names(), keep="first", maintain_order=True)
+        first = pl.col("line").first().over("poi_id")
+        again = places.with_columns(
+            fault=pl.format("poi_id '{}' has other details on line {}", "poi_id", first),
+            row=pl.concat_str(pl.col(PLACES.names()).cast(pl.String).fill_null(""), separator=","),
+        )
+        self.invalid.add(table, again.filter(pl.col("line") != first))
+        self.listed = merged(self.listed, places.filter(pl.col("line") == first).drop("line"))
+
+
+@contextmanager
+def stage(tables: list[Table], options: ImportOptions, progress: Progress) -> Iterator[Staged]:
+    with TemporaryDirectory(prefix="wherenext-import-") as folder:
+        staged = Staged(Path(folder), tables, options)
+        try:
+            for number, table in enumerate(tables):
+                staged.read(number, table, progress)
+        except OSError as error:
+            raise Problem(f"Rows cannot wait in {folder}: {error}. Set TMPDIR elsewhere.") from None
+        yield staged
+
+
+def merged(*places: pl.DataFrame) -> pl.DataFrame:
+    """One row a place, with the first value given for each field. Private or hidden once, always."""
+    rows = pl.concat(places)
+    guards = [field for field in ("hidden", "private") if field in rows.columns]
+    first = pl.exclude("poi_id", *guards).first(ignore_nulls=True)
+    by_place = rows.group_by("poi_id", maintain_order=True)
+    return by_place.agg(first, pl.col(guards).max()).select(rows.columns)
+
+
+def distinct(checkins: pl.DataFrame, user: str, poi: str) -> pl.DataFrame:
+    """One row for each user, place and time, sorted by them.
+
+    A file's visits without a time add up. Across files the largest count stands, as it does
+    across imports, which is what makes importing twice harmless.
+    """
+    key = [user, poi, "time"]
+    rows = checkins.sort(*key, "origin")
+    first = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()))
+    rows = rows.with_columns(first=first).with_columns(group=pl.col("first").cum_sum())
+    repeated = ~pl.col("first") | ~pl.col("first").shift(-1, fill_value=True)
+    visits = pl.col("visits").cast(pl.Int64)
+    in_file = visits.sum().over("group", pl.col("origin") // FILE_STEP).clip(1, MAX_VISITS)
+    repeats = (
+        rows.filter(repeated)
+        .with_columns(visits=pl.when(pl.col("time") == NO_TIME).then(in_file).otherwise(visits))
+        .group_by("group")
+        .agg(pl.col("visits").max().cast(pl.Int32), pl.col("checkin_id").first(ignore_nulls=True))
+    )
+    return rows.filter("first").update(repeats, on="group").drop("first", "group")
+
+
+def _shaped(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    missing = {name: None for name in schema if name not in rows.columns}
+    return rows.with_columns(**missing).select(schema.names()).cast(schema)

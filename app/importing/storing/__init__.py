@@ -1,0 +1,1 @@
+"""Writes checked rows to SQL in short transactions that can be repeated."""

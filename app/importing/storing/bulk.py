@@ -1,0 +1,78 @@
+"""Moves many rows at once between a frame and SQL, by each driver's fastest way."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+from sqlalchemy import Column, Connection, MetaData, Select, Table, select, tuple_, update
+
+# Well inside SQLite's limit on parameters.
+_ROWS_PER_STATEMENT = 500
+_KINDS = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
+
+
+def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
+    if rows.is_empty():
+        return
+    target = f"{table.name} ({', '.join(rows.columns)})"
+    if connection.dialect.name == "postgresql":
+        text = io.BytesIO()
+        rows.write_csv(text, include_header=False)
+        driver: Any = connection.connection.driver_connection
+        with driver.cursor().copy(f"COPY {target} FROM STDIN (FORMAT csv)") as copy:
+            copy.write(text.getbuffer())
+        return
+    values: list = [None] * (rows.height * rows.width)
+    for number, column in enumerate(rows):
+        values[number :: rows.width] = column.to_list()
+    marks, step = f"({','.join('?' * rows.width)})", _ROWS_PER_STATEMENT * rows.width
+    for start in range(0, len(values), step):
+        some = tuple(values[start : start + step])
+        statement = f"INSERT INTO {target} VALUES {','.join([marks] * (len(some) // rows.width))}"
+        connection.exec_driver_sql(statement, some)
+
+
+def frame(query: Select, rows: Any) -> pl.DataFrame:
+    schema = {column.name: _KINDS[column.type.python_type] for column in query.selected_columns}
+    return pl.DataFrame(list(map(tuple, rows)), schema=schema, orient="row")
+
+
+def fetch(connection: Connection, query: Select, table: Table, keys: pl.DataFrame) -> pl.DataFrame:
+    """Runs the query on the rows of `table` that match a row of `keys`."""
+    if keys.is_empty():
+        return frame(query, [])
+    with _uploaded(connection, table, keys) as wanted:
+        match = tuple_(*(table.c[name] for name in keys.columns)).in_(select(wanted))
+        return frame(query, connection.execute(query.where(match)).all())
+
+
+def amend(
+    connection: Connection, table: Table, rows: pl.DataFrame, *, add: str = "", **fixed: int
+) -> None:
+    """Finds each row by its primary key, and sets its other columns, or adds to the one named."""
+    if rows.is_empty():
+        return
+    keys = table.primary_key.columns
+    with _uploaded(connection, table, rows) as new:
+        values: dict[str, Any] = {c.name: c for c in new.c if c.name not in keys} | fixed
+        if add:
+            values[add] += table.c[add]
+        same = (key == new.c[key.name] for key in keys)
+        connection.execute(update(table).where(*same).values(values))
+
+
+@contextmanager
+def _uploaded(connection: Connection, like: Table, rows: pl.DataFrame) -> Iterator[Table]:
+    columns = (Column(name, like.c[name].type) for name in rows.columns)
+    uploaded = Table("uploaded", MetaData(), *columns, prefixes=["TEMPORARY"])
+    if connection.dialect.name == "postgresql":
+        # With no statistics in mid-import, the planner would scan a whole table for each chunk.
+        for plan in "hashjoin", "mergejoin", "seqscan":
+            connection.exec_driver_sql(f"SET LOCAL enable_{plan} = off")
+        connection.exec_driver_sql("SET LOCAL jit = off")
+    uploaded.create(connection)
+    append(connection, uploaded, rows)
+    yield uploaded
+    uploaded.drop(connection)

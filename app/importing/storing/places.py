@@ -1,0 +1,75 @@
+"""Adds places, and lays what the files say over those already stored."""
+
+import polars as pl
+from sqlalchemy import select
+
+from app.database.tables import pois
+from app.importing.fields import DETAILS
+from app.importing.options import ImportOptions
+from app.importing.report import Report
+from app.importing.staging import PLACES, Staged, merged
+from app.importing.storing import bulk
+from app.importing.storing.turns import Turns
+from training.progress import Progress
+
+CHUNK_PLACES = 20_000
+_STORED = select(pois.c.key, *(pois.c[field] for field in PLACES))
+
+
+def settled(places: pl.DataFrame, options: ImportOptions) -> pl.DataFrame:
+    """Fills in the flags that nobody gave."""
+    provisional = pl.col("category").is_null() & pl.col("provisional").fill_null(True)
+    released = pl.when(provisional & options.public).then(False)
+    return places.with_columns(
+        pl.col("hidden", "deleted").fill_null(False),
+        pl.col("private").fill_null(released),
+        provisional=provisional,
+    )
+
+
+def store_places(turns: Turns, staged: Staged, report: Report, progress: Progress) -> pl.DataFrame:
+    """Gives the `poi_key` of each `poi_id`."""
+    given = merged(staged.listed, staged.mentioned)
+    keys = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})]
+    for number, chunk in enumerate(given.iter_slices(CHUNK_PLACES), 1):
+        with turns.change() as change:
+            stored = bulk.fetch(change.connection, _STORED, pois, chunk.select("poi_id"))
+            new = settled(
+                chunk.join(stored, on="poi_id", how="anti", maintain_order="left"), staged.options
+            )
+            new = new.with_columns(key=pl.Series(change.new_poi_keys(new.height), dtype=pl.Int64))
+            bulk.append(change.connection, pois, new.with_columns(revision=change.revision))
+            changed = _edited(stored, chunk, staged, report)
+            bulk.amend(change.connection, pois, changed.drop("poi_id"), revision=change.revision)
+            if new.height or changed.height:
+                change.announce_catalogue()
+        keys += [stored.select("poi_id", "key"), new.select("poi_id", "key")]
+        report.places += new.height
+        report.places_changed += changed.height
+        progress("Storing places", min(1, number * CHUNK_PLACES / given.height))
+    return pl.concat(keys).rename({"key": "poi_key"})
+
+
+def _edited(
+    stored: pl.DataFrame, given: pl.DataFrame, staged: Staged, report: Report
+) -> pl.DataFrame:
+    """A places file replaces values, check-ins only fill gaps, and neither makes a place public."""
+    if stored.is_empty():
+        return stored
+    homes = [category.lower() for category in staged.options.policy.private_categories]
+    is_home = pl.col("category").str.to_lowercase().is_in(homes).fill_null(False)
+    is_private = is_home | pl.col("private").fill_null(False)
+    places = (
+        stored.with_columns(was_private=is_private)
+        .join(given.select("poi_id", *DETAILS, "hidden", "private"), on="poi_id", suffix="_given")
+        .with_columns(
+            *(pl.col(field).fill_null(pl.col(f"{field}_given")) for field in DETAILS),
+            *(pl.max_horizontal(flag, f"{flag}_given") for flag in ("hidden", "private")),
+        )
+        .update(staged.listed.drop("provisional"), on="poi_id")
+    )
+    exposed = pl.col("was_private") & ~is_private
+    report.kept_private += places.select(exposed.sum()).item()
+    places = places.with_columns(private=pl.when(exposed).then(True).otherwise("private"))
+    places = settled(places, staged.options).select(stored.columns)
+    return places.join(stored, on=stored.columns, how="anti", nulls_equal=True)
