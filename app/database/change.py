@@ -1,10 +1,10 @@
 """One transaction that changes users' data, and the revision that marks it."""
 
-import time
 from dataclasses import dataclass
 
 from sqlalchemy import Column, Connection, bindparam, case, update
 
+from app.database.clock import now
 from app.database.tables import state
 
 # Following the clock keeps a revision from repeating after a backup is restored.
@@ -31,8 +31,8 @@ class Change:
 
     @classmethod
     def begin(cls, connection: Connection) -> "Change":
-        now = time.time_ns() // 1000
-        return cls(connection, connection.execute(_NEXT_REVISION, {"now": now}).scalar_one())
+
+        return cls(connection, connection.execute(_NEXT_REVISION, {"now": now()}).scalar_one())
 
     def announce_catalogue(self) -> None:
         """Makes every replica fetch the changed places before its next answer."""

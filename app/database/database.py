@@ -1,15 +1,19 @@
 """Connections to SQLite or PostgreSQL, set up so that a commit is durable."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from app.database.change import Change
-from app.database.migrate import migrate
+from app.database.migrate import is_current, migrate
 from app.settings import Settings
+
+_EXCLUSIVE_LOCK = 0x77686572
+_SQLITE_WAIT_SECONDS = 30
 
 
 class Database:
@@ -22,8 +26,14 @@ class Database:
         """Connects, and brings the schema up to date."""
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         default = URL.create("sqlite", database=str(settings.data_dir / "wherenext.db"))
-        database = cls(make_url(settings.database_url or default))
-        with database.transaction() as connection:
+        url = make_url(settings.database_url or default)
+        if settings.database_password_file:
+            url = url.set(password=settings.database_password_file.read_text().strip())
+        database = cls(url)
+        with database.read() as connection:
+            if is_current(connection):
+                return database
+        with database.exclusive() as connection:
             migrate(connection)
         return database
 
@@ -41,6 +51,14 @@ class Database:
     def transaction(self) -> Iterator[Connection]:
         """For the service's own records, such as jobs. Users' data goes through `change`."""
         with self._begin("BEGIN IMMEDIATE", "READ COMMITTED") as connection:
+            yield connection
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Connection]:
+        """A transaction that no other `exclusive` one overlaps, in any process."""
+        with self.transaction() as connection:
+            if not self.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_EXCLUSIVE_LOCK)))
             yield connection
 
     @contextmanager
@@ -69,21 +87,44 @@ class Database:
 def _sqlite_engine(url: URL) -> Engine:
     # `isolation_level=None` leaves BEGIN to us. Parameters stay out of errors, and so of logs.
     engine = create_engine(
-        url, connect_args={"timeout": 30, "isolation_level": None}, hide_parameters=True
+        url,
+        connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
+        hide_parameters=True,
     )
 
     @event.listens_for(engine, "connect")
     def make_durable(connection: sqlite3.Connection, _record: object) -> None:
-        connection.execute("PRAGMA journal_mode=WAL")
+        _switch_to_wal(connection)
         connection.execute("PRAGMA synchronous=FULL")
 
     return engine
 
 
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    # When two processes switch a new file together, SQLite refuses one without waiting.
+    deadline = time.monotonic() + _SQLITE_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
 def _postgresql_engine(url: URL) -> Engine:
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
-        connect_args={"connect_timeout": 2},
+        # A server that vanishes without closing its connections is noticed in seconds.
+        connect_args={
+            "connect_timeout": 2,
+            "keepalives_idle": 2,
+            "keepalives_interval": 1,
+            "keepalives_count": 3,
+            "tcp_user_timeout": 5000,
+        },
+        pool_timeout=5,
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,
     )

@@ -1,0 +1,52 @@
+"""The `wherenext` command."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+import app.cli
+
+cli = typer.Typer(
+    help="Recommends places from check-ins. Settings come from WHERENEXT_* variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in pkgutil.iter_modules(app.cli.__path__):
+    if "main" not in module.name and hasattr(
+        found := import_module(f"app.cli.{module.name}"), "command"
+    ):
+        cli.command(module.name.rstrip("_"))(found.command)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="wherenext")
+    except Exception as error:
+        if (message := _one_line(error)) is None:
+            raise
+        sys.exit(f"Error: {message}")
+
+
+def _one_line(error: Exception) -> str | None:
+    """None for a bug, which keeps its traceback."""
+    from pydantic import ValidationError
+    from pydantic_settings import SettingsError
+
+    from app.database.faults import as_problem
+
+    if problem := as_problem(error):
+        return problem.detail
+    if isinstance(error, ValidationError) and error.title == "Settings":
+        first = error.errors()[0]
+        variable = "__".join(map(str, first["loc"])).upper()
+        reason = first["msg"].removeprefix("Value error, ")
+        return f"WHERENEXT_{variable}: {reason}" if variable else reason
+    if isinstance(error, SettingsError):
+        return f'{error}. A list is written as JSON, such as ["Office", "Subway"].'
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return None

@@ -1,0 +1,1 @@
+"""Training jobs, and the worker that runs them."""

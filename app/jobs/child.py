@@ -1,0 +1,83 @@
+"""Training in a process of its own, where a crash or a leak cannot touch serving."""
+
+import contextlib
+import logging
+import multiprocessing
+import os
+import signal
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Self
+
+from app.database.faults import as_problem
+from app.jobs.outcome import Outcome
+from app.logs import configure_logs
+from app.orphans import when_parent_dies
+from app.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: str
+    done: float
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+class TrainingProcess:
+    """Leaving the `with` block ends the child and all that it has started."""
+
+    def __init__(self, settings: Settings, tune_seconds: float | None) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._messages, sender = context.Pipe(duplex=False)
+        self._process = context.Process(target=_run, args=(settings, tune_seconds, sender))
+        with sender:
+            self._process.start()
+        assert self._process.pid is not None
+        self._group = self._process.pid
+
+    def receive(self, timeout: float) -> Step | Outcome | Failure | None:
+        if not self._messages.poll(timeout):
+            return None
+        try:
+            return self._messages.recv()
+        except EOFError:
+            self._process.join(1)
+            code = self._process.exitcode
+            hint = " The machine may have run out of memory." if code == -signal.SIGKILL else ""
+            return Failure(f"The training process died with exit code {code}.{hint}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._process.kill()
+        # The group does not exist while the child is still starting.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._group, signal.SIGKILL)
+        self._process.join()
+        self._process.close()
+        self._messages.close()
+
+
+def _run(settings: Settings, tune_seconds: float | None, parent: Connection) -> None:
+    os.setpgrp()
+    when_parent_dies(lambda: os.killpg(os.getpid(), signal.SIGKILL))
+    os.nice(settings.training_niceness)
+    configure_logs(settings)
+    try:
+        from app.jobs.training import train_and_store
+
+        parent.send(train_and_store(settings, tune_seconds, lambda *step: parent.send(Step(*step))))
+    except Exception as error:
+        if problem := as_problem(error):
+            parent.send(Failure(problem.detail))
+        else:
+            log.exception("Training failed")
+            first_line = str(error).partition("\n")[0]
+            parent.send(Failure(f"Training failed with {type(error).__name__}: {first_line}"))

@@ -1,0 +1,1 @@
+"""Model versions: the quality gate, which one is active, and their expiry."""
