@@ -1,0 +1,1 @@
+"""Check-ins: storing them, paging through them and deleting one."""

@@ -1,0 +1,75 @@
+"""One user's stored check-ins: a page of them, or the deletion of one."""
+
+import re
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, delete, func, select, tuple_
+
+from app.checkins.schemas import CheckInPage, StoredCheckIn, derived_id
+from app.database.change import Change
+from app.database.tables import checkins, pois
+from app.fields import from_micros
+from app.lists.cursor import bad_cursor
+from app.pois.visitors import add_visitors
+from app.problem import Problem
+from app.users.store import find_user, touch_users
+
+_CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,9})")
+_DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
+
+
+def newest_first(user_key: int) -> Select[Any]:
+    return (
+        select(checkins, *pois.c["poi_id", "name", "category", "lat", "lon"])
+        .join(pois, pois.c.key == checkins.c.poi_key)
+        .where(checkins.c.user_key == user_key)
+        .order_by(checkins.c.time.desc(), checkins.c.poi_key.desc())
+    )
+
+
+def stored_checkin(row: Row[Any]) -> StoredCheckIn:
+    checkin_id = row.checkin_id or derived_id(row.poi_id, row.time)
+    return StoredCheckIn(
+        **row._asdict() | {"checkin_id": checkin_id, "timestamp": from_micros(row.time)}
+    )
+
+
+def page_of_checkins(
+    connection: Connection, user_id: str, limit: int, cursor: str | None
+) -> CheckInPage:
+    after = _CURSOR.fullmatch(cursor or "")
+    if cursor and not after:
+        raise bad_cursor()
+    user_key = find_user(connection, user_id)
+    if user_key is None:
+        return CheckInPage(total=0, items=[], next_cursor=None)
+    statement = newest_first(user_key).limit(limit + 1)
+    if after:
+        position = tuple_(checkins.c.time, checkins.c.poi_key)
+        statement = statement.where(position < (int(after[1]), int(after[2])))
+    rows = connection.execute(statement).all()
+    last = rows[limit - 1] if len(rows) > limit else None
+    return CheckInPage(
+        total=connection.scalar(select(func.count()).where(checkins.c.user_key == user_key)) or 0,
+        items=[stored_checkin(row) for row in rows[:limit]],
+        next_cursor=f"{last.time}_{last.poi_key}" if last else None,
+    )
+
+
+def delete_checkin(change: Change, user_id: str, checkin_id: str) -> None:
+    connection = change.connection
+    user_key = find_user(connection, user_id)
+    own = checkins.c.user_key == user_key
+    deleting = delete(checkins).where(own).returning(checkins.c.poi_key)
+    poi_key = connection.scalar(deleting.where(checkins.c.checkin_id == checkin_id))
+    if poi_key is None and (derived := _DERIVED_ID.fullmatch(checkin_id)):
+        place = select(pois.c.key).where(pois.c.poi_id == derived[1]).scalar_subquery()
+        poi_key = connection.scalar(
+            deleting.where(checkins.c.poi_key == place, checkins.c.time == int(derived[2]))
+        )
+    if user_key is None or poi_key is None:
+        detail = "This user has no such check-in. GET /users/{user_id}/checkins lists their ids."
+        raise Problem(detail, status=404, field="checkin_id")
+    touch_users(change, [user_key])
+    if not connection.scalar(select(func.count()).where(own, checkins.c.poi_key == poi_key)):
+        add_visitors(change, {poi_key: -1})

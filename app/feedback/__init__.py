@@ -1,0 +1,1 @@
+"""What people did with their lists: dismissals, clicks and visits."""

@@ -1,0 +1,42 @@
+"""The routes for feedback."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from app.feedback.overview import Overview, read_overview
+from app.feedback.schemas import Feedback, FeedbackList, StoredFeedback
+from app.feedback.store import read_feedback, store_feedback, undo_dismissal
+from app.fields import TextId
+from app.service import service_of
+from app.users.store import find_user
+
+router = APIRouter(tags=["Feedback"])
+
+
+@router.post("/users/{user_id}/feedback", status_code=201)
+async def give_feedback(request: Request, user_id: TextId, body: Feedback) -> StoredFeedback:
+    """A dismissal takes the place out of all this user's lists. A click counts in the rates."""
+    writer = service_of(request).writer
+    return await writer.edit(lambda change: store_feedback(change, user_id, body))
+
+
+@router.get("/users/{user_id}/dismissals")
+def list_dismissals(request: Request, user_id: TextId) -> FeedbackList:
+    """The places that the user has dismissed, newest first."""
+    with service_of(request).database.read() as connection:
+        user_key = find_user(connection, user_id)
+        return FeedbackList(items=read_feedback(connection, user_key, "dismiss"))
+
+
+@router.delete("/users/{user_id}/dismissals/{poi_id}", status_code=204)
+async def remove_dismissal(request: Request, user_id: TextId, poi_id: TextId) -> None:
+    """Undoes a dismissal."""
+    await service_of(request).writer.edit(lambda change: undo_dismissal(change, user_id, poi_id))
+
+
+@router.get("/admin/overview")
+def get_overview(request: Request, days: Annotated[int, Query(ge=1, le=3660)] = 90) -> Overview:
+    """Totals, check-ins per day, the share of fallback answers, and click and visit rates."""
+    with service_of(request).database.snapshot() as connection:
+        return read_overview(connection, days)

@@ -1,0 +1,100 @@
+"""The validated types that requests are made of."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    WrapValidator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from app.database.clock import as_datetime
+from app.database.tables import NO_TIME
+from app.limits import EARLIEST_TIME, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_TIME_AHEAD
+
+MAX_BATCH = 5000
+# PostgreSQL cannot store NUL. Pydantic itself refuses a lone surrogate.
+NO_NUL = r"^[^\x00]*$"
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def invalid(message: str) -> PydanticCustomError:
+    return PydanticCustomError("invalid", message)
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - EARLIEST_TIME) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime | None:
+    return None if micros == NO_TIME else as_datetime(micros)
+
+
+def _digits(value: object) -> object:
+    if isinstance(value, float):
+        raise invalid("A number with a point or an exponent loses digits: send it as a string")
+    return str(value) if type(value) is int else value
+
+
+def _in_utc(moment: datetime) -> datetime:
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if moment < EARLIEST_TIME:
+        raise invalid("The time is before 1970")
+    return moment
+
+
+def _not_ahead(moment: datetime) -> datetime:
+    if moment > datetime.now(UTC) + MAX_TIME_AHEAD:
+        raise invalid("The time is over a day ahead: send ISO 8601, Unix seconds or milliseconds")
+    return moment
+
+
+TextId = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH, pattern=NO_NUL)]
+Id = Annotated[TextId, BeforeValidator(_digits, json_schema_input_type=TextId | int)]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH, pattern=NO_NUL)]
+Flag = Annotated[bool, Field(strict=True)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Latitude = Annotated[Number, Field(ge=-90, le=90)]
+Longitude = Annotated[Number, Field(ge=-180, le=180)]
+Time = Annotated[
+    datetime,
+    BeforeValidator(lambda value: value, json_schema_input_type=str | float),
+    AfterValidator(_in_utc),
+]
+PastTime = Annotated[Time, AfterValidator(_not_ahead)]
+TIME_FORMATS = "ISO 8601 (UTC if it has no offset), Unix seconds or Unix milliseconds."
+
+
+class Input(BaseModel):
+    """Refuses a misspelt field, which would otherwise be lost in silence."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Positioned(Input):
+    lat: Latitude | None = None
+    lon: Longitude | None = None
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.lat is None) != (self.lon is None):
+            raise invalid("Give both lat and lon, or neither")
+        return self
+
+
+def one_or_many(model: Any) -> WrapValidator:
+    """For a body of `model | list[model]`: reports only the errors of the form that was sent."""
+    many = TypeAdapter(Annotated[list[model], Field(max_length=MAX_BATCH)])
+    return WrapValidator(
+        lambda body, _: (
+            many.validate_python(body) if isinstance(body, list) else model.model_validate(body)
+        )
+    )

@@ -1,0 +1,1 @@
+"""Lists of places, from a request to its answer."""

@@ -1,0 +1,80 @@
+"""Writes a ranking as JSON or GeoJSON, in the shape that `schemas` documents."""
+
+from typing import Any, NamedTuple
+
+import orjson
+
+from app.geojson import as_features
+from app.lists.cursor import write_cursor
+from app.pois.directory import Directory
+from recommender.query import Query, Ranking, Reason
+
+_TEXTS = {
+    Reason.SIMILAR_TASTE: "Liked by people who go to {}",
+    Reason.VISITED_TOGETHER: "Often visited with {}",
+    Reason.OFTEN_NEXT: "Often comes after {}",
+    Reason.NEAR_VISITED: "Close to {}",
+    Reason.SAME_CATEGORY: "The same kind of place as {}",
+    Reason.VISITED_BEFORE: "You have been here before",
+    Reason.POPULAR_NEARBY: "Popular nearby",
+    Reason.POPULAR: "Popular",
+}
+_REASONS = {reason.value: (reason.name.lower(), text) for reason, text in _TEXTS.items()}
+
+
+class Answer(NamedTuple):
+    """All of a response that may be cached."""
+
+    model_version: str | None
+    strategy: str
+    pois: str  # keys between commas, as the record of served lists keeps them
+    json: bytes
+
+    def body(self, **members: str) -> bytes:
+        """The JSON with these members, such as `request_id`, in front."""
+        return orjson.dumps(members)[:-1] + b"," + self.json[1:]
+
+
+def render(
+    ranking: Ranking, query: Query, directory: Directory, model_version: str | None, geojson: bool
+) -> Answer:
+    keys = ranking.pois.tolist()
+    items = _items(ranking, directory)
+    document: dict[str, Any] = {"model_version": model_version, "strategy": ranking.strategy}
+    if ranking.legs_km is not None:
+        document["total_km"] = round(float(ranking.legs_km.sum()), 3)
+        for item, leg_km in zip(items, ranking.legs_km.tolist(), strict=True):
+            item["leg_km"] = round(leg_km, 3)
+    document |= as_features(items) if geojson else {"items": items}
+    document["next_cursor"] = write_cursor([*query.shown, *keys]) if ranking.more else None
+    pois = f",{','.join(map(str, keys))},"
+    return Answer(model_version, ranking.strategy, pois, orjson.dumps(document))
+
+
+def _items(ranking: Ranking, directory: Directory) -> list[dict[str, Any]]:
+    cards, items = directory.cards, []
+    for key, score, distance_km, reason, because in zip(
+        ranking.pois.tolist(),
+        ranking.scores.round(6).tolist(),
+        ranking.distances_km.round(3).tolist(),  # orjson writes NaN as null
+        ranking.reasons.tolist(),
+        ranking.because.tolist(),
+        strict=True,
+    ):
+        card, (kind, text) = cards[key], _REASONS[reason]
+        visit_id, visit_name = None, "a place you visited"
+        if because >= 0 and not ((visit := cards[because]).hidden or visit.deleted):
+            visit_id, visit_name = visit.poi_id, visit.name or visit.category or visit.poi_id
+        items.append(
+            {
+                "poi_id": card.poi_id,
+                "name": card.name,
+                "category": card.category,
+                "lat": card.lat,
+                "lon": card.lon,
+                "score": score,
+                "distance_km": distance_km,
+                "reason": {"kind": kind, "poi_id": visit_id, "text": text.format(visit_name)},
+            }
+        )
+    return items

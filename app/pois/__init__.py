@@ -1,0 +1,1 @@
+"""The catalogue of places: edits in SQL, and the copy that each process follows."""

@@ -1,0 +1,65 @@
+"""Lists and searches the catalogue, through the same filter as every other list."""
+
+from collections import Counter
+from copy import copy
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from app.fields import Flag, Text
+from app.geojson import as_features
+from app.lists.filters import Filters
+from app.pois.directory import Directory
+from app.pois.schemas import Categories, Category
+from recommender.history import History
+
+
+class Search(Filters):
+    q: Text = Field("", description="Words that the name must hold, in any letter case.")
+    include_private: Flag = Field(
+        False, description="Also private and held-back places. For your own tools only."
+    )
+    include_hidden: Flag = Field(
+        False, description="Also hidden places, private or not. For your own tools only."
+    )
+    limit: int = Field(100, ge=1, le=10_000)
+    cursor: str = Field("", pattern="^[0-9]{0,9}$", description="The last page's `next_cursor`.")
+
+
+def passing_filters(directory: Directory, search: Search) -> np.ndarray:
+    """The keys that pass all but `q`. Call it on the event loop, where the catalogue changes."""
+    catalogue = copy(directory.catalogue)
+    admitted = catalogue.active if search.include_private else catalogue.public
+    if search.include_hidden:
+        admitted = admitted | ~catalogue.active
+    catalogue.public = catalogue.listed = admitted
+    return np.flatnonzero(catalogue.eligible(History.of(), search.to_query(directory)))
+
+
+def page_of_places(
+    directory: Directory, keys: np.ndarray, search: Search, geojson: bool
+) -> dict[str, Any]:
+    """A `PoiPage`, in order of creation."""
+    cards = directory.cards
+    if search.include_hidden:
+        keys = keys[[not cards[key].deleted for key in keys.tolist()]]
+    for word in set(search.q.casefold().split()):
+        keys = keys[[word in (cards[key].name or "").casefold() for key in keys.tolist()]]
+    rest = keys[keys >= int(search.cursor or 0)]
+    items = [directory.describe(key) for key in rest[: search.limit].tolist()]
+    return {
+        "total": len(keys),
+        **(as_features(items) if geojson else {"items": items}),
+        "next_cursor": str(rest[search.limit]) if len(rest) > search.limit else None,
+    }
+
+
+def count_categories(directory: Directory, keys: np.ndarray) -> Categories:
+    """Largest first. Spellings that differ only in case count as the commonest one."""
+    spellings = Counter(directory.cards[key].category for key in keys.tolist())
+    merged: dict[str, Category] = {}
+    for name, places in spellings.most_common():
+        if name:
+            merged.setdefault(name.casefold(), Category(category=name, places=0)).places += places
+    return Categories(items=sorted(merged.values(), key=lambda c: (-c.places, c.category)))

@@ -1,0 +1,1 @@
+"""People and their data: finding, exporting, merging and erasing."""

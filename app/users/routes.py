@@ -1,0 +1,49 @@
+"""The routes for people's data."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from app.fields import Text, TextId
+from app.problem import Problem
+from app.service import service_of
+from app.users.export import read_user
+from app.users.removal import erase_user, merge_users
+from app.users.schemas import Merge, Merged, UserExport, Users
+from app.users.search import find_users
+
+router = APIRouter(tags=["Users"])
+
+
+@router.delete("/users/{user_id}", status_code=204)
+async def delete_user(request: Request, user_id: TextId) -> None:
+    """Erases the user's check-ins, feedback and served lists, at once. A retry is safe."""
+    await service_of(request).writer.edit(lambda change: erase_user(change, user_id))
+
+
+@router.get("/users/{user_id}/export")
+def export_user(request: Request, user_id: TextId) -> UserExport:
+    """Everything that is stored about the user."""
+    with service_of(request).database.snapshot() as connection:
+        return read_user(connection, user_id)
+
+
+@router.post("/users/{user_id}/merge")
+async def merge_user(request: Request, user_id: TextId, body: Merge) -> Merged:
+    """Moves another id's data to this user, as when a visitor signs up. A retry is safe."""
+    if body.from_user_id == user_id:
+        raise Problem("Name another user than the one in the path.", field="from_user_id")
+    writer = service_of(request).writer
+    return await writer.edit(lambda change: merge_users(change, body.from_user_id, user_id))
+
+
+@router.get("/admin/users")
+def search_users(
+    request: Request,
+    prefix: Annotated[Text, Query(description="Only ids that start with this.")] = "",
+    random: Annotated[bool, Query(description="A random choice, not the first by id.")] = False,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+) -> Users:
+    """Some users, with their numbers of check-ins."""
+    with service_of(request).database.read() as connection:
+        return find_users(connection, prefix, random, limit)
