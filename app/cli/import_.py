@@ -1,4 +1,4 @@
-"""`wherenext import`."""
+"""`wherenext import`"""
 
 from contextlib import closing
 from pathlib import Path
@@ -47,10 +47,10 @@ def command(
 
     Every row is checked before any is stored, and importing twice adds nothing.
     """
-    from app.cli.bars import progress_bars
     from app.database.database import Database
     from app.importing.importer import import_files
     from app.importing.options import ImportOptions
+    from app.progress_bars import progress_bar
     from app.settings import Settings
 
     settings = Settings()
@@ -64,8 +64,8 @@ def command(
         public=public,
         dry_run=dry_run,
         invalid_rows=invalid_rows if skip_invalid else None,
-        policy=settings.policy,
+        private_categories=settings.policy.private_categories,
     )
-    with closing(Database.open(settings)) as database, progress_bars() as progress:
+    with closing(Database.open(settings)) as database, progress_bar() as progress:
         report = import_files(database, checkins or [], pois, options, progress)
     echo(report)

@@ -8,7 +8,7 @@ from pathlib import Path
 from app.importing.fields import USUAL_NAMES
 from app.importing.layouts import LAYOUTS
 from app.problem import Problem
-from recommender.policy import Policy
+from recommender.policy import HOME_CATEGORIES
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ImportOptions:
     dry_run: bool = False
     # Where bad rows go. Without it, the first one stops the import.
     invalid_rows: Path | None = None
-    policy: Policy = Policy()
+    private_categories: tuple[str, ...] = HOME_CATEGORIES
 
     def __post_init__(self) -> None:
         for layout in self.layouts:

@@ -18,7 +18,8 @@ class Reading:
     def lines(self) -> Iterator[str]:
         table = self.table
         layout = f", in the layout {table.layout}" if table.layout else ""
-        yield f"{table.path}: {self.rows:,} rows of {table.content.noun}, read as {table.grid.description}{layout}"
+        rows = f"{self.rows:,} rows of {table.content.noun}"
+        yield f"{table.path}: {rows}, read as {table.grid.description}{layout}"
         names = [
             ascii(name)[1:-1] if name and not table.layout else f"column {number}"
             for number, name in enumerate(table.header, 1)
@@ -58,7 +59,10 @@ class Report:
         if self.dry_run:
             yield "This was a dry run: nothing was stored."
         else:
-            yield f"Stored {self.checkins:,} new check-ins, {self.users:,} new users and {self.places:,} new places."
+            yield (
+                f"Stored {self.checkins:,} new check-ins, {self.users:,} new users "
+                f"and {self.places:,} new places."
+            )
         for count, what in [
             (self.feedback, "New clicks and dismissals"),
             (self.repeats, "Check-ins that were repeats or already stored"),

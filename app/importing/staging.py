@@ -123,7 +123,7 @@ def stage(tables: list[Table], options: ImportOptions, progress: Progress) -> It
 
 
 def merged(*places: pl.DataFrame) -> pl.DataFrame:
-    """One row a place, with the first value given for each field. Private or hidden once, always."""
+    """One row a place, with the first value of each field, and private or hidden if any says so."""
     rows = pl.concat(places)
     guards = [field for field in ("hidden", "private") if field in rows.columns]
     first = pl.exclude("poi_id", *guards).first(ignore_nulls=True)

@@ -20,7 +20,7 @@ class Delimited(Grid):
         self.text, self.separator = text, separator
         self.description = f"{text.encoding} text with {SEPARATORS[separator]}"
         rows = self._rows(io.StringIO(text.start()[: csv.field_size_limit()], newline=""))
-        self.head = head_of({rows.line_num: row for row in islice(rows, HEAD_ROWS)})
+        self.head = head_of((rows.line_num, row) for row in islice(rows, HEAD_ROWS))
 
     def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
         # The research dumps have no quoting: a quote there is part of a name.

@@ -2,7 +2,7 @@
 
 import gzip
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
@@ -52,8 +52,8 @@ def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     )
 
 
-def head_of(rows: dict[int, list]) -> dict[int, list[str]]:
-    trimmed = {line: [(cell or "").strip() for cell in row] for line, row in rows.items()}
+def head_of(rows: Iterable[tuple[int, Sequence]]) -> dict[int, list[str]]:
+    trimmed = {line: [(cell or "").strip() for cell in row] for line, row in rows}
     return {line: row for line, row in trimmed.items() if any(row)}
 
 

@@ -22,8 +22,9 @@ class Parquet(Grid):
             _as_text(pl.nth(i), kind).alias(str(i)) for i, kind in enumerate(schema.values())
         )
         self.height = table.select(pl.len()).collect().item()
-        rows = enumerate(map(list, self.cells.head(HEAD_ROWS).collect().rows()), 1)
-        self.head = head_of({0: schema.names(), **dict(rows)})
+        self.head = head_of(
+            enumerate([schema.names(), *self.cells.head(HEAD_ROWS).collect().rows()])
+        )
 
     def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
         size = 2 * BATCH_ROWS

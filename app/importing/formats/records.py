@@ -32,8 +32,8 @@ class Records(Grid):
                 raise Problem(f"{text.path} has more than {MAX_KEYS} different keys.")
         self.keys = [key for key in keys if key != _FAULT]
         first = islice(self._records(), HEAD_ROWS)
-        rows = {line: list(map(record.get, self.keys)) for line, record, _ in first}
-        self.head = head_of({0: self.keys, **rows})
+        rows = ((line, list(map(record.get, self.keys))) for line, record, _ in first)
+        self.head = head_of([(0, self.keys), *rows])
 
     def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
         records = self._records()

@@ -17,7 +17,7 @@ class Sheet(Grid):
         sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         # A cell with only a time of day comes with the day on which spreadsheets start counting.
         self.cells = pl.DataFrame(sheet).select(pl.all().str.replace(r"^1899-12-3[01] ", ""))
-        self.head = head_of(dict(enumerate(map(list, self.cells.head(HEAD_ROWS).rows()), 1)))
+        self.head = head_of(enumerate(self.cells.head(HEAD_ROWS).rows(), 1))
 
     def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
         for start in range(first_line - 1, self.cells.height, BATCH_ROWS):

@@ -3,10 +3,10 @@
 import polars as pl
 from sqlalchemy import select
 
+from app.database import bulk
 from app.database.database import Database
 from app.database.tables import checkins, pois, users
 from app.importing.staging import Staged
-from app.importing.storing import bulk
 
 _CONTENT = ["user_id", "poi_id", "time"]
 _STORED = (

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 from sqlalchemy import func, select
 
+from app.database import bulk
 from app.database.change import Change
 from app.database.tables import NO_TIME, checkins, feedback, pois, users
 from app.importing.report import Report
 from app.importing.staging import Staged, distinct
-from app.importing.storing import bulk
 from app.importing.storing.turns import Turns
 from training.progress import Progress
 
@@ -40,6 +40,10 @@ def store_checkins(
             done += chunk.height
             progress("Storing check-ins", (number + done / rows.height) / staged.band_count)
     report.repeats -= report.checkins
+    if report.checkins:
+        # Once, not for each chunk, which would keep every reader waiting for the catalogue.
+        with turns.change() as change:
+            change.announce_catalogue()
 
 
 def _chunks(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -81,8 +85,6 @@ def _store_chunk(change: Change, rows: pl.DataFrame, report: Report) -> None:
     first_visits = new.select(_PAIR).unique().join(stored, on=_PAIR, how="anti")
     gains = first_visits.group_by(key="poi_key").len("visitors").sort("key")
     bulk.amend(connection, pois, gains, add="visitors", revision=change.revision)
-    if gains.height:
-        change.announce_catalogue()
     report.checkins += new.height
     report.recounted += recounted.height
 

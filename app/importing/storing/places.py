@@ -3,12 +3,12 @@
 import polars as pl
 from sqlalchemy import select
 
+from app.database import bulk
 from app.database.tables import pois
 from app.importing.fields import DETAILS
 from app.importing.options import ImportOptions
 from app.importing.report import Report
 from app.importing.staging import PLACES, Staged, merged
-from app.importing.storing import bulk
 from app.importing.storing.turns import Turns
 from training.progress import Progress
 
@@ -56,7 +56,7 @@ def _edited(
     """A places file replaces values, check-ins only fill gaps, and neither makes a place public."""
     if stored.is_empty():
         return stored
-    homes = [category.lower() for category in staged.options.policy.private_categories]
+    homes = [category.lower() for category in staged.options.private_categories]
     is_home = pl.col("category").str.to_lowercase().is_in(homes).fill_null(False)
     is_private = is_home | pl.col("private").fill_null(False)
     places = (

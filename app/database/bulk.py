@@ -34,18 +34,23 @@ def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
         connection.exec_driver_sql(statement, some)
 
 
-def frame(query: Select, rows: Any) -> pl.DataFrame:
+def read(connection: Connection, query: Select) -> pl.DataFrame:
+    with connection.execute(query) as result:
+        return _frame(query, result.cursor.fetchall())
+
+
+def _frame(query: Select, rows: Any) -> pl.DataFrame:
     schema = {column.name: _KINDS[column.type.python_type] for column in query.selected_columns}
-    return pl.DataFrame(list(map(tuple, rows)), schema=schema, orient="row")
+    return pl.DataFrame(rows, schema=schema, orient="row")
 
 
 def fetch(connection: Connection, query: Select, table: Table, keys: pl.DataFrame) -> pl.DataFrame:
     """Runs the query on the rows of `table` that match a row of `keys`."""
     if keys.is_empty():
-        return frame(query, [])
+        return _frame(query, [])
     with _uploaded(connection, table, keys) as wanted:
         match = tuple_(*(table.c[name] for name in keys.columns)).in_(select(wanted))
-        return frame(query, connection.execute(query.where(match)).all())
+        return read(connection, query.where(match))
 
 
 def amend(
