@@ -60,6 +60,8 @@ def _not_ahead(moment: datetime) -> datetime:
 TextId = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH, pattern=NO_NUL)]
 Id = Annotated[TextId, BeforeValidator(_digits, json_schema_input_type=TextId | int)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH, pattern=NO_NUL)]
+# Padding must not make " Home" a public category.
+Label = Annotated[Text, AfterValidator(str.strip)]
 Flag = Annotated[bool, Field(strict=True)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Latitude = Annotated[Number, Field(ge=-90, le=90)]

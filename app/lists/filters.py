@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from app.fields import Id, Latitude, Longitude, Number, Positioned, Text, invalid
+from app.fields import Id, Label, Latitude, Longitude, Number, Positioned, invalid
 from app.pois.directory import Directory
 from recommender.query import Query
 
@@ -49,7 +49,7 @@ BoundingBox = Annotated[
     ),
     AfterValidator(_upright),
 ]
-Names: Any = _repeatable(Text, MAX_CATEGORIES)
+Names: Any = _repeatable(Label, MAX_CATEGORIES)
 Ids: Any = _repeatable(Id, MAX_IDS)
 
 
@@ -59,7 +59,7 @@ class Filters(Positioned):
     bbox: BoundingBox | None = Field(
         None, description="`west,south,east,north`. West above east crosses longitude 180."
     )
-    region: Text | None = Field(None, description="Only this region, in any letter case.")
+    region: Label | None = Field(None, description="Only this region, in any letter case.")
     category: Names = Field((), description="Only these categories, in any letter case.")
     exclude_category: Names = Field((), description="None of these categories.")
     exclude: Ids = Field((), description="None of these places.")

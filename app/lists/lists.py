@@ -20,6 +20,9 @@ from app.versions.active import ActiveModel
 from recommender.history import History
 from recommender.recommender import Recommender
 
+# Enough to share their reads, and few enough that other requests get their turns.
+_USERS_AT_ONCE = 16
+
 
 class Asked(NamedTuple):
     question: Question
@@ -89,6 +92,16 @@ class Lists:
             if sharing:
                 self._answers.share(key, answer)
         return Outcome(answer, head.user_key, cached=False)
+
+    async def answer_each(
+        self, question: Question, user_ids: list[str], geojson: bool = False
+    ) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for start in range(0, len(user_ids), _USERS_AT_ONCE):
+            some = user_ids[start : start + _USERS_AT_ONCE]
+            answering = [self.answer(Asked(question, id, geojson=geojson)) for id in some]
+            outcomes += await asyncio.gather(*answering)
+        return outcomes
 
     def _compute(self, asked: Asked, history: History) -> Answer:
         recommender = self._current_recommender()

@@ -1,6 +1,5 @@
 """The routes that answer with a ranked list of places."""
 
-import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -16,7 +15,6 @@ from app.query_string import documented, parse_query, with_query
 from app.service import service_of
 
 router = APIRouter(tags=["Lists"])
-_USERS_AT_ONCE = 16
 _LIST: dict[str, Any] = {
     "response_model": PoiList,
     "responses": {200: or_geojson(Item)},
@@ -64,16 +62,12 @@ async def recommend_anonymously(request: Request, body: Anonymous) -> Response:
 async def recommend_for_many(request: Request, body: ManyUsers) -> Response:
     """One list for each user, in the order given."""
     body = with_query(body, request.scope["query_string"])
-    lists, geojson = service_of(request).lists, wants_geojson(request)
-    results: list[bytes] = []
-    # A few at a time, so that other requests get their turns.
-    for start in range(0, len(body.user_ids), _USERS_AT_ONCE):
-        user_ids = body.user_ids[start : start + _USERS_AT_ONCE]
-        answering = [lists.answer(Asked(body, user_id, geojson=geojson)) for user_id in user_ids]
-        for user_id, outcome in zip(user_ids, await asyncio.gather(*answering), strict=True):
-            request_id = f"{request.scope['state']['request_id']}-{len(results)}"
-            _record(request, request_id, outcome)
-            results.append(outcome.answer.body(user_id=user_id, request_id=request_id))
+    lists, results = service_of(request).lists, []
+    outcomes = await lists.answer_each(body, body.user_ids, wants_geojson(request))
+    for number, (user_id, outcome) in enumerate(zip(body.user_ids, outcomes, strict=True)):
+        request_id = f"{request.scope['state']['request_id']}-{number}"
+        _record(request, request_id, outcome)
+        results.append(outcome.answer.body(user_id=user_id, request_id=request_id))
     return Response(b'{"results":[%b]}' % b",".join(results), media_type="application/json")
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.fields import Flag, Id, Input, Latitude, Longitude, Positioned, Text
+from app.fields import Flag, Id, Input, Label, Latitude, Longitude, Positioned, Text
 
 Visibility = Literal["public", "held_back", "private", "hidden"]
 
@@ -15,10 +15,10 @@ class PoiPatch(Input):
     model_config = ConfigDict(json_schema_extra={"examples": [{"category": "Bookstore"}]})
 
     name: Text | None = None
-    category: Text | None = None
+    category: Label | None = None
     lat: Latitude | None = None
     lon: Longitude | None = None
-    region: Text | None = None
+    region: Label | None = None
     hidden: Flag = Field(False, description="A hidden place is in no list.")
     private: Flag | None = Field(
         None,

@@ -1,9 +1,11 @@
 """A few made-up places and people, and short ways to call the API about them."""
 
+from random import Random
 from urllib.parse import quote
 
 CATEGORIES = ["Café", "Park", "Museum", "Bar"]
 START = 1_700_000_000
+PLACES, PEOPLE = 24, 24
 
 
 def path(*segments):
@@ -76,3 +78,20 @@ def every_list(client, user_id, source, **filters):
         "batch": batch["results"][0],
         "catalogue": get(client, "/pois", **filters),
     }
+
+
+def populate(client):
+    """Gives the same keys in any empty service, so one trained model fits them all."""
+    add_places(client, PLACES)
+    random = Random(0)
+    checkins = [
+        {
+            "user_id": f"u{user}",
+            "poi_id": f"p{(user + random.randrange(10)) % PLACES}",
+            "timestamp": START + 3000 * hour,
+        }
+        for user in range(PEOPLE)
+        for hour in range(8)
+    ]
+    post(client, "/checkins", checkins, 201)
+    return checkins

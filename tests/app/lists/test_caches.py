@@ -1,0 +1,69 @@
+import pytest
+import redis
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.lists import answers
+from app.lists.cursor import MAX_SHOWN, read_cursor, write_cursor
+from app.pois import directory
+from app.problem import Problem
+from tests.app.town import add_places, get, populate, recommended, visit
+from tests.support.programs import eventually
+
+
+def test_a_cached_answer_gets_a_new_request_id(town):
+    first, second = (get(town, "/users/u0/recommendations") for _ in range(2))
+    assert first.pop("request_id") != second.pop("request_id")
+    assert first == second
+
+
+def test_cached_answers_follow_popularity(settings, open_client, monkeypatch):
+    monkeypatch.setattr(directory, "POLL_SECONDS", 0.1)
+    with open_client(settings) as client:
+        add_places(client, 3)
+        least_popular = recommended(client, "u")[-1]
+        visit(client, "someone else", least_popular)
+        eventually(lambda: recommended(client, "u")[0] == least_popular)
+
+
+@pytest.mark.backend("sqlite")
+def test_the_answer_cache_stays_within_its_size(settings, open_client, monkeypatch):
+    monkeypatch.setattr(answers, "_CACHE_BYTES", 20_000)
+    with open_client(settings) as client:
+        add_places(client, 10)
+        for number in range(50):
+            assert len(recommended(client, "u", lat=number, lon=0)) == 10
+        assert len(client.app.state.service.lists._answers.local) < 10
+
+
+@pytest.mark.backend("postgresql")
+def test_replicas_share_expiring_answers_through_redis(
+    settings, open_client, redis_url, monkeypatch
+):
+    monkeypatch.setattr(directory, "POLL_SECONDS", 1e9)
+    settings = settings.model_copy(update={"redis_url": redis_url})
+    with (
+        open_client(settings) as one,
+        open_client(settings) as other,
+        redis.from_url(redis_url) as r,
+    ):
+        populate(one)
+        expected = recommended(one, "u0")
+        eventually(lambda: r.keys("*answer*"))
+        [key] = r.keys("*answer*")
+        assert 0 < r.ttl(key) <= 60
+        r.set(key, r.get(key).replace(b"Place", b"Shared"), keepttl=True)
+        assert "Shared" in other.get("/users/u0/recommendations").text
+        visit(one, "u0", expected[0])
+        assert recommended(other, "u0")[:9] == expected[1:]
+
+
+@given(st.sets(st.integers(0, 10**6), min_size=1))
+def test_a_cursor_holds_the_places_shown(keys):
+    assert read_cursor(write_cursor(keys), 10**6 + 1) == tuple(sorted(keys))
+
+
+@pytest.mark.parametrize("shown", [[7, 10**6], range(MAX_SHOWN + 1)])
+def test_a_cursor_beyond_the_catalogue_or_the_limit_is_refused(shown):
+    with pytest.raises(Problem):
+        read_cursor(write_cursor(shown), 10**6)

@@ -1,0 +1,73 @@
+from tests.app.town import add_places, get, history, ids, path, place, post, problem, visit
+
+
+def test_a_place_is_created_edited_and_sent_back(client):
+    url = path("pois", "a/similar")
+    assert client.put(url, json={"name": "Pier", "lat": 1, "lon": 2}).status_code == 201
+    assert client.patch(url, json={"category": "Café", "name": None}).status_code == 200
+    stored = get(client, url)
+    assert stored.items() >= {"name": None, "category": "Café", "lon": 2}.items()
+    again = client.put(url, json=stored)
+    assert (again.status_code, again.json()) == (200, stored)
+    assert problem(client.put("/pois/other", json=stored)) == (422, "poi_id")
+    assert problem(client.patch(url, json={"lat": None})) == (422, "lat")
+    assert problem(client.patch("/pois/other", json={})) == (404, "poi_id")
+
+
+def test_a_bulk_upsert_is_all_or_nothing_and_keeps_private_places_private(client):
+    post(client, "/pois", place(0, private=True))
+    assert problem(client.post("/pois", json=[place(1), place(2, lat=99)])) == (422, "[1].lat")
+    assert problem(client.post("/pois", json=[place(1), place(1)])) == (422, "poi_id")
+    assert post(client, "/pois", [place(0), place(1)]) == {"created": 1, "replaced": 1}
+    assert get(client, "/pois/p0")["visibility"] == "private"
+
+
+def test_a_private_category_is_private_however_it_is_padded_or_flagged(client):
+    post(client, "/pois", place(0, category=" home ", private=False))
+    assert get(client, "/pois/p0")["visibility"] == "private"
+
+
+def test_a_deleted_place_keeps_its_checkins_and_comes_back(client):
+    add_places(client, 1)
+    visit(client, "u", "p0")
+    assert client.delete("/pois/p0").status_code == 204
+    assert problem(client.get("/pois/p0")) == problem(client.delete("/pois/p0")) == (404, "poi_id")
+    visit(client, "late", "p0")
+    assert [row["name"] for row in history(client, "u")] == ["Place 0"]
+    assert ids(get(client, "/pois", include_hidden=True, include_private=True)) == []
+    assert client.put("/pois/p0", json={}).json()["visitors"] == 2
+
+
+def test_a_place_made_by_a_checkin_goes_public_with_its_third_visitor(client):
+    def after_visit_of(user):
+        post(client, "/checkins", {"user_id": user, "poi_id": "p", "lat": 0, "lon": 0}, 201)
+        return get(client, "/pois/p")["visibility"]
+
+    assert [after_visit_of(user) for user in "aabc"] == ["held_back"] * 3 + ["public"]
+    client.delete("/users/c")
+    assert get(client, "/pois/p")["visibility"] == "held_back"
+    assert client.patch("/pois/p", json={"private": False}).json()["visibility"] == "public"
+
+
+def test_search_pages_by_name_and_shows_unpublished_places_only_on_request(client):
+    add_places(client, 5)
+    cafe = {"name": "Pier CAFÉ 100%", "region": "Docks"}
+    odd = [place(5, **cafe), place(6, private=True, **cafe), place(7, hidden=True, **cafe)]
+    post(client, "/pois", odd)
+    assert ids(get(client, "/pois", q="café pier")) == ids(get(client, "/pois", q="%")) == ["p5"]
+    assert ids(get(client, "/pois", region="docks", include_private=True)) == ["p5", "p6"]
+    assert ids(get(client, "/pois", q="pier", include_hidden=True)) == ["p5", "p7"]
+    assert ids(get(client, "/pois", q="no such")) == []
+    first = get(client, "/pois", limit=4)
+    last = get(client, "/pois", limit=4, cursor=first["next_cursor"])
+    assert ids(first) + ids(last) == [f"p{number}" for number in range(6)]
+    assert (last["total"], last["next_cursor"]) == (6, None)
+
+
+def test_categories_are_counted_whatever_their_case(client):
+    names = ["Bar", "Park", "PARK", "Park", "Home", None]
+    post(client, "/pois", [place(number, category=name) for number, name in enumerate(names)])
+    assert get(client, "/categories")["items"] == [
+        {"category": "Park", "places": 3},
+        {"category": "Bar", "places": 1},
+    ]
