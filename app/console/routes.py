@@ -1,14 +1,66 @@
-"""Serves the console's files."""
+"""Serves the console's files, and the two things that its page cannot know by itself."""
 
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
-from fastapi import FastAPI
-from fastapi.responses import FileResponse
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from xstatic.pkg import leaflet
+
+from app.console.demo_key import demo_key_for
+from app.settings import Settings
 
 _STATIC = Path(__file__).parent / "static"
+# Spelled out, because some systems' own tables call a script plain text.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def add_console(app: FastAPI) -> None:
+    settings: Settings = app.state.settings
+    files = {
+        path.relative_to(_STATIC).as_posix(): path
+        for path in _STATIC.rglob("*")
+        if path.suffix in _TYPES
+    } | {name: Path(leaflet.BASE_DIR, name) for name in ("leaflet.js", "leaflet.css")}
+    headers = {
+        "Content-Security-Policy": _policy(settings.tile_url),
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-cache",
+    }
+
     @app.get("/", include_in_schema=False)
-    async def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html")
+    def page() -> Response:
+        return Response((_STATIC / "index.html").read_bytes(), 200, headers, "text/html")
+
+    @app.get("/console/{name:path}", include_in_schema=False)
+    def file(name: str) -> Response:
+        if name not in files:
+            raise HTTPException(404)
+        return Response(files[name].read_bytes(), 200, headers, _TYPES[files[name].suffix])
+
+    # A POST, because browsers always say which page sent one.
+    @app.post("/console/session", include_in_schema=False)
+    async def session(request: Request) -> Response:
+        body = {"demo_key": demo_key_for(request, settings)}
+        return JSONResponse(body, headers={"Cache-Control": "no-store"})
+
+    # Behind the key, because a tile address may hold a token.
+    @app.get("/admin/console/tiles", include_in_schema=False)
+    async def tiles() -> dict[str, Any]:
+        return {"url": settings.tile_url, "attribution": settings.tile_attribution}
+
+
+def _policy(tile_url: str | None) -> str:
+    tiles = urlsplit(tile_url or "")
+    host = tiles.netloc.rpartition("@")[2]
+    if "{s}" in host:
+        host = "*." + host.partition("{s}")[2].partition(".")[2]
+    tile_source = f" {tiles.scheme}://{host}" if tiles.scheme else ""
+    # Leaflet cancels a tile's download by giving it a `data:` image.
+    return (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        f"img-src 'self' data:{tile_source}; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )

@@ -1,0 +1,118 @@
+// Every place as a dot on one canvas. With no tiles, a haze around the dots stands in for land.
+
+import { h } from "../dom.js";
+import { writeLabels } from "./labels.js";
+
+const DOT_COLOURS = ["#7f9cd0", "#9c8fd0", "#6fa8c4", "#b98fb4", "#8fa3bd", "#7c8fe0"];
+const MARGIN = 0.2; // drawn beyond the view, so that a drag finds it there
+const LAND_METRES = 150;
+const EQUATOR_METRES = 40_075_000;
+const HAZE_SCALE = 4;
+
+export class Backdrop {
+  #spots = [];
+  #visible = [];
+
+  constructor(map, { land }) {
+    this.map = map;
+    this.land = land;
+    this.canvas = h("canvas");
+    map.createPane("backdrop").style.zIndex = 250;
+    this.overlay = L.svgOverlay(this.canvas, map.getBounds(), { pane: "backdrop" }).addTo(map);
+    map.on("moveend", () => this.#draw());
+  }
+
+  show(places) {
+    this.#spots = places.map((place) => {
+      const { x, y } = this.map.project([place.lat, place.lon], 0);
+      return { place, worldX: x, worldY: y, x: 0, y: 0, colour: colourOf(place.category ?? "") };
+    });
+    this.#draw();
+  }
+
+  /** The place under a pointer, if any. */
+  at(latlng, reach) {
+    const { x, y } = this.map.project(latlng, 0);
+    let nearest = null;
+    let least = (reach / 2 ** this.map.getZoom()) ** 2;
+    for (const spot of this.#visible) {
+      const gap = (spot.worldX - x) ** 2 + (spot.worldY - y) ** 2;
+      if (gap < least) [nearest, least] = [spot.place, gap];
+    }
+    return nearest;
+  }
+
+  #draw() {
+    const { map, canvas } = this;
+    const view = map.getPixelBounds();
+    const margin = view.getSize().multiplyBy(MARGIN).round();
+    const [corner, end] = [view.min.subtract(margin), view.max.add(margin)];
+    const size = end.subtract(corner);
+    if (!size.x || !size.y) return;
+    const scale = 2 ** map.getZoom();
+    this.#visible = this.#spots.filter((spot) => {
+      spot.x = spot.worldX * scale - corner.x;
+      spot.y = spot.worldY * scale - corner.y;
+      return spot.x >= 0 && spot.y >= 0 && spot.x < size.x && spot.y < size.y;
+    });
+
+    const sharpness = Math.min(devicePixelRatio, 2);
+    [canvas.width, canvas.height] = [size.x * sharpness, size.y * sharpness];
+    const pen = canvas.getContext("2d");
+    pen.scale(sharpness, sharpness);
+    const parallel = EQUATOR_METRES * Math.cos((map.getCenter().lat * Math.PI) / 180);
+    const landPixels = (LAND_METRES * 256 * scale) / parallel;
+    if (this.land) pen.drawImage(haze(this.#visible, size, landPixels), 0, 0, size.x, size.y);
+    drawDots(pen, this.#visible, size, Math.min(1 + landPixels / 32, 3.5));
+    writeLabels(pen, this.#visible, landPixels);
+    this.overlay.setBounds(L.latLngBounds(map.unproject(corner), map.unproject(end)));
+  }
+}
+
+/** One spot for each cell of a grid, which bounds the drawing however many places there are. */
+function thin(spots, size, cell) {
+  const columns = Math.ceil(size.x / cell);
+  const taken = new Uint8Array(columns * Math.ceil(size.y / cell));
+  return spots.filter(({ x, y }) => {
+    const index = Math.floor(y / cell) * columns + Math.floor(x / cell);
+    return !taken[index] && (taken[index] = 1);
+  });
+}
+
+function drawDots(pen, spots, size, radius) {
+  const apart = thin(spots, size, Math.max(radius, 2));
+  pen.globalAlpha = 0.8;
+  for (const colour of DOT_COLOURS) {
+    pen.fillStyle = colour;
+    for (const spot of apart) {
+      if (spot.colour !== colour) continue;
+      pen.beginPath();
+      pen.arc(spot.x, spot.y, radius, 0, 2 * Math.PI);
+      pen.fill();
+    }
+  }
+  pen.globalAlpha = 1;
+}
+
+function haze(spots, size, landPixels) {
+  const reach = Math.max(landPixels, 14);
+  const puff = h("canvas", { width: 32, height: 32 }).getContext("2d");
+  puff.fillStyle = puff.createRadialGradient(16, 16, 0, 16, 16, 16);
+  puff.fillStyle.addColorStop(0, "#1b2536c0");
+  puff.fillStyle.addColorStop(1, "#1b253600");
+  puff.fillRect(0, 0, 32, 32);
+
+  const small = size.divideBy(HAZE_SCALE).ceil();
+  const pen = h("canvas", { width: small.x, height: small.y }).getContext("2d");
+  pen.scale(small.x / size.x, small.y / size.y);
+  for (const { x, y } of thin(spots, size, Math.max(reach / 4, 8))) {
+    pen.drawImage(puff.canvas, x - reach, y - reach, 2 * reach, 2 * reach);
+  }
+  return pen.canvas;
+}
+
+function colourOf(category) {
+  let sum = 0;
+  for (let i = 0; i < category.length; i++) sum += category.charCodeAt(i);
+  return DOT_COLOURS[sum % DOT_COLOURS.length];
+}

@@ -1,0 +1,65 @@
+// An answer as a numbered list, under a line that says who answered.
+
+import { h } from "../dom.js";
+import { distance, nameOf, plural } from "../format.js";
+import { notice } from "../notices.js";
+
+const PICKS_TO_START = 3;
+const STRATEGIES = { personalized: "Personalized", nearby: "Popular nearby", popular: "Popular places" };
+
+/** `before` has the ids that were listed before a check-in or dismissal, to point out the rest. */
+export function listView(question, answer, history, before, on) {
+  const [title, detail] = describe(question, answer, history);
+  const tone = answer.strategy === "personalized" ? "good" : "muted";
+  const aside = question.subject
+    ? [actions(question.subject, on)[0], h("button", { class: "small", onclick: on.back }, "Back")]
+    : h("span", { class: `badge ${tone}` }, STRATEGIES[answer.strategy]);
+  const rows = answer.items.map((item, index) => row(item, index, before?.has(item.poi_id) === false, history, on));
+  return [
+    h("div", { id: "summary", role: "status" }, h("div", { class: "row" }, h("h2", { class: "grow" }, title), aside), h("p", {}, detail)),
+    rows.length ? h("ol", {}, rows) : notice("No place fits", h("p", {}, "Widen the radius, move the pin or remove a category.")),
+  ];
+}
+
+function describe({ user, mode, subject }, answer, { total, visits }) {
+  if (subject) return [`Like ${nameOf(subject)}`, [subject.category, subject.region].filter(Boolean).join(" · ")];
+  if (user === null) {
+    const left = PICKS_TO_START - total;
+    const ask = `Click ${plural(left, total ? "more place" : "place")} that you like on the map.`;
+    return ["For you, a new visitor", `${left > 0 ? ask : `From your ${total} places.`} No history is stored.`];
+  }
+  const past = total ? `${plural(total, "check-in")} at ${plural(visits.length, "place")}` : "No check-ins under this id";
+  if (mode === "tour") return [`A walk for ${user}`, `${plural(answer.items.length, "stop")} in ${distance(answer.total_km)}, from the pin`];
+  if (mode === "next") return [`Next for ${user}`, total ? `Last seen at ${nameOf(visits[0])}` : past];
+  return [`For ${user}`, past];
+}
+
+function row(item, index, fresh, history, on) {
+  const km = item.leg_km ?? item.distance_km;
+  const facts = [item.category, km != null && `${item.leg_km == null ? "" : "+"}${distance(km)}`].filter(Boolean);
+  const [point, leave] = [() => on.point(item), () => on.point(null)];
+  return h(
+    "li",
+    { class: fresh ? "item fresh" : "item", "data-poi": item.poi_id, onmouseenter: point, onmouseleave: leave, onfocusin: point, onfocusout: leave },
+    h("span", { class: "number" }, index + 1),
+    h(
+      "div",
+      { class: "row" },
+      h("button", { class: "name", title: "Show similar places", onclick: () => on.open(item) }, nameOf(item)),
+      h("span", { class: "facts" }, facts.join(" · ")),
+    ),
+    h("p", { class: "reason" }, reasonWords(item.reason, history)),
+    h("div", { class: "actions row" }, actions(item, on)),
+  );
+}
+
+/** Sets the visit's name in the colour that it has on the map. */
+function reasonWords({ text, poi_id }, { visits }) {
+  const name = visits.find((visit) => visit.poi_id === poi_id)?.name;
+  return name && text.endsWith(name) ? [text.slice(0, -name.length), h("b", {}, name)] : text;
+}
+
+const actions = (place, on) => [
+  h("button", { class: "small", "aria-label": `Check in at ${nameOf(place)}`, onclick: () => on.checkIn(place) }, "Check in"),
+  h("button", { class: "small", "aria-label": `Dismiss ${nameOf(place)}`, onclick: () => on.dismiss(place) }, "Dismiss"),
+];
