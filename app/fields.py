@@ -11,10 +11,11 @@ from pydantic import (
     Field,
     StringConstraints,
     TypeAdapter,
+    ValidationError,
     WrapValidator,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from app.database.clock import as_datetime
 from app.database.tables import NO_TIME
@@ -28,6 +29,12 @@ _MICROSECOND = timedelta(microseconds=1)
 
 def invalid(message: str) -> PydanticCustomError:
     return PydanticCustomError("invalid", message)
+
+
+def missing(field: str, message: str) -> ValidationError:
+    """Lets a rule about several fields name the one to add."""
+    error = InitErrorDetails(type=invalid(message), loc=(field,), input=None)
+    return ValidationError.from_exception_data("Input", [error])
 
 
 def to_micros(moment: datetime) -> int:
@@ -88,7 +95,7 @@ class Positioned(Input):
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:
         if (self.lat is None) != (self.lon is None):
-            raise invalid("Give both lat and lon, or neither")
+            raise missing("lat" if self.lat is None else "lon", "Give both lat and lon, or neither")
         return self
 
 

@@ -24,6 +24,8 @@ def documented(model: type[BaseModel]) -> dict[str, Any]:
             field = field.pop("anyOf")[0] | field
         if field.get("default", "") in (None, []):
             del field["default"]
+        # The server's limit on a URL's length binds sooner.
+        field.pop("maxItems", None)
         required = name in schema.get("required", ())
         about = field.pop("description", "")
         parameters.append(

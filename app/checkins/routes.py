@@ -13,7 +13,12 @@ from app.service import service_of
 router = APIRouter(tags=["Check-ins"])
 
 
-@router.post("/checkins", status_code=201, response_model=Receipt)
+@router.post(
+    "/checkins",
+    status_code=201,
+    response_model=Receipt,
+    responses={409: {"description": "A `checkin_id` already names another check-in."}},
+)
 async def check_in(
     request: Request, body: Annotated[CheckIn | list[CheckIn], Body(), one_or_many(CheckIn)]
 ) -> Response:

@@ -45,7 +45,7 @@ def command(
         error = invalid.errors()[0]
         flags = [f"--{name}: ".replace("_", "-") for name in error["loc"][:1]]
         raise Problem("".join([*flags, error["msg"]])) from None
-    if user_id is None and output is None:
+    if not (user_id or output):
         raise Problem("Name a user, or pass --output FILE to write everyone's lists.")
 
     lists = answer_offline(Settings(), question, user_id)

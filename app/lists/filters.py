@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from app.fields import Id, Label, Latitude, Longitude, Number, Positioned, invalid
+from app.fields import Id, Label, Latitude, Longitude, Number, Positioned, invalid, missing
 from app.pois.directory import Directory
 from recommender.query import Query
 
@@ -67,7 +67,7 @@ class Filters(Positioned):
     @model_validator(mode="after")
     def _radius_has_a_centre(self) -> Self:
         if self.radius_km is not None and self.lat is None:
-            raise invalid("radius_km needs lat and lon")
+            raise missing("lat", "radius_km needs lat and lon")
         return self
 
     def to_query(self, directory: Directory, **rest: Any) -> Query:
@@ -76,7 +76,7 @@ class Filters(Positioned):
             radius_km=self.radius_km,
             bbox=self.bbox,
             region=self.region or None,
-            categories=self.category,
+            categories=tuple(filter(None, self.category)),
             exclude_categories=self.exclude_category,
             exclude=directory.keys_of(self.exclude),
             **rest,

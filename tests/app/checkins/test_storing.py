@@ -108,7 +108,7 @@ def test_bad_input_names_its_field_and_stores_nothing(client):
             )
             assert problem(sent) == (422, f"[1].{field}"), value
     assert problem(client.post("/checkins", json=ONE | {"user_id": ""})) == (422, "user_id")
-    assert problem(client.post("/checkins", json=ONE | {"lat": 1}))[0] == 422
+    assert problem(client.post("/checkins", json=[ONE | {"lat": 1}])) == (422, "[0].lon")
     assert problem(client.post("/checkins", json=[ONE] * (MAX_BATCH + 1)))[0] == 422
     assert get(client, "/admin/overview")["checkins"] == 0
 

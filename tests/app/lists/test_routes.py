@@ -1,5 +1,6 @@
 import json
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_every_list_comes_as_geojson(town):
 def test_a_tour_stays_within_its_budget(trained_town):
     tour = get(trained_town, "/users/u0/tour", lat=50.012, lon=8, stops=3, max_km=0.9)
     stops = [50.012, *(item["lat"] for item in tour["items"])]
-    legs = [111.195 * abs(a - b) for a, b in zip(stops, stops[1:], strict=False)]
+    legs = [111.195 * abs(a - b) for a, b in pairwise(stops)]
     assert [item["leg_km"] for item in tour["items"]] == pytest.approx(legs, abs=0.002)
     assert len(legs) == 3 and tour["total_km"] == pytest.approx(sum(legs), abs=0.002)
     assert tour["total_km"] <= 0.9
@@ -165,7 +166,8 @@ def test_bad_parameters_are_named(town):
     for field, values in cases.items():
         for value in values:
             assert problem(town.get(f"/users/u/next?{field}={value}")) == (422, field), value
-    assert "needs lat and lon" in town.get("/users/u/next?radius_km=1").json()["detail"]
+    assert problem(town.get("/users/u/next?radius_km=1")) == (422, "lat")
+    assert problem(town.get("/users/u/next?lat=1")) == (422, "lon")
     assert problem(town.get("/users/u/tour")) == (422, "lat")
     assert problem(town.get("/users/a%00/next")) == (422, "user_id")
     assert problem(town.get(f"/users/{'x' * 257}/next")) == (422, "user_id")
