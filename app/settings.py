@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     job_time_limit_seconds: float = Field(6 * 3600, gt=0)
     job_lease_seconds: float = Field(15, ge=1)
     training_niceness: int = Field(10, ge=0, le=19)
-    gate_min_held_out_users: int = Field(200, ge=1)
+    gate_min_held_out_users: int = Field(100, ge=1)
     gate_min_ratio_to_popularity: float = Field(1.0, ge=0)
     gate_min_share_of_predecessor: float = Field(0.7, ge=0)
     models_kept: int = Field(5, ge=0)  # beside the active one

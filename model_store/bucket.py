@@ -16,7 +16,8 @@ class Bucket:
         with self._as_os_error():
             self._store = S3Store.from_url(
                 url,
-                client_options={"timeout": timedelta(minutes=10)},
+                # Plain HTTP is used only where AWS_ENDPOINT_URL asks for it.
+                client_options={"timeout": timedelta(minutes=10), "allow_http": True},
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
             )
 

@@ -98,3 +98,11 @@ def wherenext(settings, tmp_path):
     """Real processes: `wherenext.run("train")`, `wherenext.serve("--no-retrain").client`."""
     with closing(Wherenext(settings, tmp_path)) as commands:
         yield commands
+
+
+@pytest.fixture
+def town(database, tmp_path):
+    """Fills the database with users `user1`... and places `p1`..."""
+    from tests.support.town import load_town
+
+    load_town(database, tmp_path)

@@ -3,9 +3,17 @@
 import signal
 import sys
 from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 
-def command() -> None:
+def command(
+    heartbeat: Annotated[
+        Path | None, typer.Option(help="Touch this file while healthy, for a health check.")
+    ] = None,
+) -> None:
     """Run the retraining worker alone.
 
     It trains when data first arrives or has grown by half, on the schedule, and on
@@ -19,7 +27,7 @@ def command() -> None:
     settings = Settings()
     configure_logs(settings)
     with closing(Database.open(settings)) as database:
-        worker = Worker(settings, database)
+        worker = Worker(settings, database, heartbeat)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sys.exit(0))
         with worker.in_background():

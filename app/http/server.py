@@ -8,7 +8,6 @@ import shutil
 import signal
 import socket
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from app.database.database import Database
+from app.http.scratch import scratch_folder
 from app.jobs.worker import Worker
 from app.keys.keys import valid_keys
 from app.logs import configure_logs
@@ -46,9 +46,9 @@ def run(settings: Settings, host: str, port: int, workers: int = 1, retrain: boo
             if not server.started:
                 raise Problem("The server could not start. The log above says why.")
         else:
-            scratch = tempfile.TemporaryDirectory(prefix="wherenext-")
-            folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(scratch)
-            Multiprocess(_config(settings, workers, Path(folder)), sockets=[listener]).run()
+            folder = stack.enter_context(scratch_folder())
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
+            Multiprocess(_config(settings, workers, folder), sockets=[listener]).run()
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -40,10 +40,12 @@ class Shared:
 
     async def add(self, key: str, amount: int, seconds: int) -> int | None:
         """Adds to a counter, and returns its total."""
-        name = _name(key)
-        replies = await self._attempt(
-            lambda: self._redis.pipeline().incrby(name, amount).expire(name, seconds).execute()
-        )
+        if not self._usable():
+            return None
+        batch = self._redis.pipeline()
+        batch.incrby(_name(key), amount)
+        batch.expire(_name(key), seconds)
+        replies = await self._attempt(batch.execute)
         return replies and replies[0]
 
     async def relay_wakeups(self, woken: asyncio.Event) -> None:

@@ -82,7 +82,7 @@ def _start(connection: Connection, job_id: str, seconds: float) -> Lease:
     lease.renew(
         connection,
         status="running",
-        stage="starting",
+        stage="Starting",
         progress=0,
         started_at=now(),
         attempts=jobs.c.attempts + 1,

@@ -56,14 +56,14 @@ def _watch(
     progress: Progress,
 ) -> Outcome | Failure | None:
     started = renewed = time.monotonic()
-    step = Step("starting", 0)
+    step = Step("Starting", 0)
     while not stop.is_set():
         message = process.receive(timeout=0.1)
         if isinstance(message, Step):
             step = message
-            progress(step.stage, step.done)
         elif message is not None:
             return message
+        progress(step.stage, step.done)
         if time.monotonic() > started + limit:
             return Failure(
                 f"It ran past its limit of {limit:g} s (WHERENEXT_JOB_TIME_LIMIT_SECONDS)."

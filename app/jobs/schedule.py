@@ -1,6 +1,6 @@
 """Decides when the worker trains unasked."""
 
-import time
+from time import monotonic
 
 from cronsim import CronSim
 from sqlalchemy import Connection, Row, select
@@ -59,7 +59,7 @@ class Schedule:
 
     def _settled_size(self, connection: Connection) -> int:
         """Zero while the data is pouring in, and between looks, which thin out as it grows."""
-        moment = time.monotonic()
+        moment = monotonic()
         if moment < self._next_look:
             return 0
         before, self._size = self._size, data_size(connection)

@@ -18,7 +18,7 @@ def train_now(
     """Waits for a running job first. Raises a Problem unless the model passes the gate."""
     with closing(Database.open(settings)) as database:
         while not (lease := claim_new(database, settings.job_lease_seconds)):
-            progress("waiting for the running job", 0)
+            progress("Waiting for the running job", 0)
             time.sleep(0.2)
         try:
             run_job(database, settings, lease, progress=progress, tune_seconds=tune_seconds)

@@ -15,7 +15,7 @@ from training.progress import Progress
 
 
 def train_and_store(settings: Settings, tune_seconds: float | None, progress: Progress) -> Outcome:
-    progress("reading check-ins", 0)
+    progress("Reading check-ins", 0)
     database = Database.open(settings)
     dataset = load_dataset(database)
     with database.read() as connection:
@@ -33,7 +33,7 @@ def train_and_store(settings: Settings, tune_seconds: float | None, progress: Pr
 
     version = None
     if trained.model.is_finite():
-        progress("publishing", 0)
+        progress("Publishing", 0)
         try:
             version = ModelStore(settings.model_location).publish(trained.model.to_arrays())
         except OSError as error:

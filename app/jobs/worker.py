@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Event, Thread
 
 from sqlalchemy import Row
@@ -27,7 +28,11 @@ UPKEEP_SECONDS = 3600
 
 
 class Worker:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, heartbeat: Path | None = None
+    ) -> None:
+        """`heartbeat` is a file that is touched for as long as all is well."""
+        self._heartbeat = heartbeat
         self.stop = Event()
         self._settings = settings
         self._database = database
@@ -38,6 +43,7 @@ class Worker:
         while not self.stop.is_set():
             try:
                 self._step()
+                self._beat()
             except Exception as error:
                 problem = as_problem(error)
                 log.error("Worker: %s", problem or "unexpected error", exc_info=problem is None)
@@ -65,11 +71,15 @@ class Worker:
             self._enqueue_after(last, trigger)
         if lease := claim_queued(self._database, self._settings.job_lease_seconds):
             log.info("Job started", extra={"fields": {"job_id": lease.job_id}})
-            run_job(self._database, self._settings, lease, stop=self.stop)
+            run_job(self._database, self._settings, lease, stop=self.stop, progress=self._beat)
             with self._database.read() as connection:
                 job = find_job(connection, lease.job_id)
             fields = job.model_dump(include={"job_id", "trigger", "version", "reason"})
             log.info("Job %s", job.status, extra={"fields": fields})
+
+    def _beat(self, *_progress: object) -> None:
+        if self._heartbeat:
+            self._heartbeat.touch()
 
     def _upkeep(self) -> None:
         store = ModelStore(self._settings.model_location)

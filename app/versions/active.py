@@ -92,4 +92,6 @@ class ActiveModel:
             return serving_order(connection)
 
     def _load(self, version: str) -> Model:
-        return Model.from_arrays(self._store.load(version, self._shared_folder))
+        model = Model.from_arrays(self._store.load(version, self._shared_folder))
+        _ = model.index  # built here, in the thread, rather than by the first request
+        return model

@@ -18,10 +18,10 @@ def rejection(metrics: Metrics, predecessor: Metrics | None, settings: Settings)
     ratio = _trusted_ratio(metrics, settings)
     if ratio is None:
         return None
-    if ratio < settings.gate_min_ratio_to_popularity:
+    if ratio <= settings.gate_min_ratio_to_popularity:
         return (
             f"Its Recall@20 is {ratio:.2f} times that of popularity, "
-            f"and at least {settings.gate_min_ratio_to_popularity:.2f} is required."
+            f"and more than {settings.gate_min_ratio_to_popularity:.2f} is required."
         )
     before = _trusted_ratio(predecessor or {}, settings)
     if before is not None and ratio < before * settings.gate_min_share_of_predecessor:

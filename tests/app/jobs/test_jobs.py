@@ -1,0 +1,118 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from app.jobs.jobs import enqueue, find_job, recent_jobs
+from app.jobs.lease import MAX_ATTEMPTS, claim_new, claim_queued
+from app.jobs.outcome import Outcome, record
+from app.jobs.train_now import train_now
+from app.jobs.tuning import changes_between, stored_changes, with_changes
+from app.jobs.worker import Worker
+from app.problem import Problem
+from app.versions.versions import active_and_pinned
+from tests.support.programs import eventually
+from tests.support.town import QUICK_TRAINING, job_when, publish
+from training.config import TrainingConfig
+
+LAPSED = -1  # a lease of this many seconds has ended as soon as it begins
+
+
+def queue(database):
+    with database.exclusive() as connection:
+        return enqueue(connection, "admin")
+
+
+def read(database, query, *arguments):
+    with database.read() as connection:
+        return query(connection, *arguments)
+
+
+def trainers():
+    children = psutil.Process().children()
+    return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+
+
+def test_of_many_workers_and_commands_one_trains(database):
+    assert queue(database) == queue(database)
+    with ThreadPoolExecutor(6) as pool:
+        leases = pool.map(lambda claim: claim(database, 60), [claim_queued, claim_new] * 3)
+    assert len([lease for lease in leases if lease]) == 1
+
+
+def test_a_worker_that_lost_its_lease_cannot_publish(settings, database):
+    job_id = queue(database)
+    stalled, successor = claim_queued(database, LAPSED), claim_queued(database, 60)
+    assert stalled.job_id == successor.job_id == job_id
+    assert not record(database, settings, stalled, Outcome("late", {}, {}))
+    assert record(database, settings, successor, Outcome("timely", {}, {}))
+    assert read(database, active_and_pinned) == ("timely", False)
+
+
+def test_a_job_that_keeps_killing_its_worker_is_given_up(database):
+    job_id = queue(database)
+    assert all(claim_queued(database, LAPSED) for _ in range(MAX_ATTEMPTS))
+    assert claim_queued(database, 60) is None
+    job = read(database, find_job, job_id)
+    assert job.status == "failed"
+    assert "stopped responding" in job.reason
+
+
+@pytest.mark.backend("sqlite")
+def test_training_that_diverges_publishes_nothing_and_says_why(settings, database, town):
+    old = publish(settings, database)
+    wild = QUICK_TRAINING | {"sstgl": {"max_epochs": 2, "learning_rate": 1e30}}
+    with pytest.raises(Problem, match=r"rejected.*not finite"):
+        train_now(settings.model_copy(update={"training": TrainingConfig(**wild)}))
+    assert read(database, active_and_pinned) == (old, False)
+
+
+@pytest.mark.backend("sqlite")
+def test_a_job_ends_at_its_time_limit(settings, town):
+    with pytest.raises(Problem, match="past its limit"):
+        train_now(settings.model_copy(update={"job_time_limit_seconds": 0.1}))
+    assert trainers() == []
+
+
+@pytest.mark.backend("sqlite")
+def test_jobs_end_cleanly_when_cancelled_crashed_or_shut_down(settings, database, town, client):
+    def start():
+        job_id = client.post("/admin/retrain").json()["job_id"]
+        job_when(client, job_id, lambda job: job["status"] == "running")
+        return job_id, eventually(trainers)[0]
+
+    publish(settings, database)
+    with Worker(settings, database).in_background():
+        job_id, trainer = start()
+        assert "Cancelled" in client.post(f"/admin/jobs/{job_id}/cancel").json()["reason"]
+        eventually(lambda: not trainer.is_running())
+        assert client.post(f"/admin/jobs/{job_id}/cancel").status_code == 409
+
+        job_id, trainer = start()
+        trainer.kill()
+        job = job_when(client, job_id, lambda job: job["status"] == "failed")
+        assert "out of memory" in job["reason"]
+
+        job_id, trainer = start()
+    assert not trainer.is_running()
+    job = read(database, find_job, job_id)
+    assert (job.status, job.attempts) == ("queued", 0)
+
+
+@pytest.mark.backend("sqlite")
+def test_the_worker_replaces_a_model_whose_file_is_gone(settings, database, town):
+    Path(settings.model_location, f"{publish(settings, database)}.model").unlink()
+    with Worker(settings, database).in_background():
+        eventually(lambda: read(database, recent_jobs, 1)[0].trigger == "missing_model")
+
+
+def test_tuned_settings_are_kept_and_yield_only_to_the_operators(settings, database):
+    best = TrainingConfig(sstgl={"variant": "sep", "temperature": 0.5})
+    outcome = Outcome("tuned", {}, {}, changes_between(TrainingConfig(), best))
+    record(database, settings, claim_new(database, 60), outcome)
+    record(database, settings, claim_new(database, 60), Outcome("later", {}, {}))
+    changes = read(database, stored_changes)
+    assert with_changes(TrainingConfig(), changes) == best
+    mixed = with_changes(TrainingConfig(sstgl={"temperature": 0.3}), changes).sstgl
+    assert (mixed.variant, mixed.temperature) == ("sep", 0.3)

@@ -1,0 +1,77 @@
+"""Replicas, shutdown, backup and restore."""
+
+import shutil
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from tests.conftest import API_KEY
+from tests.support.programs import eventually, listening
+from tests.support.town import publish
+
+LIST = "/users/user1/recommendations"
+
+
+def test_a_write_through_one_replica_shows_in_the_next_read_through_another(
+    settings, database, town, redis_url, open_client
+):
+    publish(settings, database)
+    settings = settings.model_copy(update={"redis_url": redis_url})
+    with open_client(settings) as one, open_client(settings) as other:
+        for writer, reader in [(one, other), (other, one)] * 5:
+            visited, hidden = (item["poi_id"] for item in reader.get(LIST).json()["items"][:2])
+            writer.post("/checkins", json={"user_id": "user1", "poi_id": visited})
+            writer.patch(f"/pois/{hidden}", json={"hidden": True})
+            shown = {item["poi_id"] for item in reader.get(LIST).json()["items"]}
+            assert len(shown) == 10 and not shown & {visited, hidden}
+
+
+@pytest.mark.backend("sqlite")
+def test_shutdown_finishes_the_request_in_progress(wherenext):
+    server = wherenext.serve()
+    body = b'{"user_id": "u", "poi_id": "p", "lat": 1, "lon": 2}'
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(
+            f"POST /checkins HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {API_KEY}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+            "Expect: 100-continue\r\n\r\n".encode()
+        )
+        assert connection.recv(1000).startswith(b"HTTP/1.1 100")
+        server.process.terminate()
+        eventually(lambda: not listening(server.port))
+        connection.sendall(body)
+        assert connection.recv(1000).startswith(b"HTTP/1.1 201")
+    assert server.process.wait(30) == 0
+
+
+def test_a_backup_of_a_running_service_restores_its_answers(
+    backend, settings, database, town, open_client, tmp_path, request
+):
+    publish(settings, database)
+    restored = settings.model_copy(update={"data_dir": tmp_path / "restored"})
+    restored.data_dir.mkdir()
+    with open_client(settings) as live:
+        live.post("/checkins", json={"user_id": "user1", "poi_id": "p1"}).raise_for_status()
+        before = live.get(LIST).json()
+        if backend == "sqlite":
+            with closing(sqlite3.connect(settings.data_dir / "wherenext.db")) as source:
+                source.execute("VACUUM INTO ?", [str(restored.data_dir / "wherenext.db")])
+        else:
+            server = request.getfixturevalue("postgresql")
+            restored.database_url = server.new_database()
+            dump = [server.programs / "pg_dump", "--format=custom", settings.database_url]
+            restore = [server.programs / "pg_restore", "--dbname", restored.database_url]
+            subprocess.run(restore, input=subprocess.check_output(dump), check=True)
+        shutil.copytree(settings.model_location, restored.model_location)
+        live.delete("/users/user1").raise_for_status()
+
+    with open_client(restored) as client:
+        after = client.get(LIST).json()
+        assert (after["model_version"], after["items"]) == (
+            before["model_version"],
+            before["items"],
+        )
+        assert client.post("/checkins", json={"user_id": "new", "poi_id": "p1"}).status_code == 201
