@@ -9,6 +9,7 @@ from app.importing.table import Table
 from app.problem import Problem
 
 _CLOCK = r"\d\d?:\d\d.*"
+_ZONE = r"time.?zone|^tz|utc.?offset"
 _PAIR = r".*?-?\d+\.\d+[,; ]+-?\d+\.\d+\W*"
 
 
@@ -30,6 +31,13 @@ def match_columns(table: Table, options: ImportOptions) -> dict[str, int]:
         if found:
             columns[field] = found[0]
     _require(table, columns)
+    if table.content is CHECKINS and "name" in columns.keys() - chosen.keys():
+        name = table.header[columns["name"]]
+        if name.lower() == "name" and columns.keys().isdisjoint(["lat", "category", *PAIRS]):
+            raise Problem(
+                f"{table.path}: is {name!r} the place's name, or the user's? Pass --columns "
+                f"name={name} if it is the place's, and --columns name= if not."
+            )
     _notice_unused(table, columns, settled={*chosen, *columns})
     return columns
 
@@ -52,6 +60,18 @@ def check_choices_used(tables: list[Table], options: ImportOptions) -> None:
         alone = ImportOptions(columns=(f"{field}={name}",))
         if not any(field in _chosen(table, alone) for table in tables):
             raise Problem(f"--columns {field}={name}: no file has such a column.")
+
+
+def check_no_zone_column(table: Table, columns: dict[str, int]) -> None:
+    """Times without a zone are UTC, unless the file hints otherwise."""
+    times = [table.header[columns[field]] for field in ("date", "timestamp") if field in columns]
+    zones = [name for name in table.header if re.search(_ZONE, name, re.IGNORECASE)]
+    hints = zones + [name for name in times if "local" in name.lower()]
+    if hints and "utc" not in "".join(times).lower():
+        raise Problem(
+            f"{table.path}: the times name no zone, and the column {hints[0]!r} suggests that "
+            "they are not UTC. Pass --timezone, with UTC or a name such as Europe/Paris."
+        )
 
 
 def _require(table: Table, columns: dict[str, int]) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from app.database.tables import NO_TIME
+from app.importing.combining import FILE_STEP, distinct, merged, numbered_users, settled
 from app.importing.options import DEFAULTS, ImportOptions
 from app.importing.sources import find_tables
-from app.importing.staging import FILE_STEP, distinct, merged, stage
-from app.importing.storing.places import settled
+from app.importing.staging import stage
 from recommender.places import Place, Places
 from training.dataset import Dataset
 from training.progress import silent
@@ -29,9 +29,11 @@ def read_dataset(
     with stage(tables, options, silent) as staged:
         rows = staged.checkins().collect()
         places = settled(merged(staged.listed, staged.mentioned), options).with_row_index("key")
-    users = rows.group_by("user_id").agg(pl.col("origin").min()).sort("origin")
-    rows = rows.join(users.select("user_id").with_row_index("user"), on="user_id")
-    rows = distinct(rows.join(places.select("poi_id", "key"), on="poi_id"), "user", "key")
+    users = numbered_users(rows)
+    keys = places.select("poi_id", poi_key="key")
+    rows = distinct(rows.join(users, on="user_id").join(keys, on="poi_id")).rename(
+        {"poi_key": "key"}
+    )
     untimed = pl.col("time") == NO_TIME
     rows = rows.sort("user", "time", pl.when(untimed).then("origin"), "key")
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 _PLACE = "(poi|place|venue|location|loc|business|item|spot|store|shop|restaurant)"
 _USER = "(user|customer|visitor|member|person|account|client)"
@@ -19,8 +20,8 @@ USUAL_NAMES = {
     "date": ["date", f"{_EVENT}date|date(utc|local)"],
     "visits": ["visits", "(visit|checkin)?count|(n|num)visits|freq(uency)?|numrepeat|clicktimes"],
     "checkin_id": ["checkinid"],
-    "name": [f"{_PLACE}(name|title)", "name", "title"],
-    "category": ["category", f"{_PLACE}?(category|categories|cat)(name)?", f"{_PLACE}?type"],
+    "name": [f"{_PLACE}(name|title)", "name"],
+    "category": ["category", f"{_PLACE}?(category|categories|cat)(name)?", f"{_PLACE}type"],
     "lat": ["lat", f"{_POINT}lat(itude)?(deg)?", "y"],
     "lon": ["lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "x"],
     "lat_lon": ["lat(itude)?(lon|lng|long|longitude)"],
@@ -33,6 +34,8 @@ USUAL_NAMES = {
     "kind": ["kind"],
     "request_id": ["requestid"],
 }
+# Among check-ins, these would be said of the check-in.
+_IN_A_FILE_OF_PLACES = {"poi_id": "id", "name": "title", "category": "type"}
 DETAILS = ("name", "category", "lat", "lon", "region")
 FLAGS = ("hidden", "private", "provisional", "deleted")
 PAIRS = ("lat_lon", "lon_lat")
@@ -52,10 +55,10 @@ class Content:
 
     def candidates(self, field: str, header: list[str]) -> list[int]:
         """The columns that have the likeliest name for the field."""
-        names = [_plain(name) for name in header]
+        names = list(map(_plain, header))
         patterns = USUAL_NAMES[field]
-        if self is POIS and field == "poi_id":
-            patterns = [*patterns[:2], "id", *patterns[2:]]
+        if self is POIS and field in _IN_A_FILE_OF_PLACES:
+            patterns = [*patterns[:2], _IN_A_FILE_OF_PLACES[field], *patterns[2:]]
         for pattern in patterns:
             if found := [i for i, name in enumerate(names) if re.fullmatch(pattern, name)]:
                 return found
@@ -71,6 +74,7 @@ POIS = Content("places", ("poi_id",), (*DETAILS, *PAIRS, *FLAGS))
 FEEDBACK = Content("feedback", ("user_id", "poi_id", "kind", "timestamp"), ("request_id",))
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Drops RecBole's type, as in `user_id:token`, and a remark, as in `Time (UTC)`."""
     return re.sub(r":(token|float)(_seq)?$|\(.*\)|[\W_]", "", name.lower())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.importing.fields import CHECKINS, POIS, Content
 
-_NUMBER = r"-?\d{1,3}([.,]\d+)?(e-\d+)?"
+_NUMBER = r"[-−]?\d{1,3}([.,]\d+)?(e[-+]\d+)?"
 SHAPES = {
     "lat": _NUMBER,
     "lon": _NUMBER,

@@ -18,6 +18,8 @@ class Reading:
     def lines(self) -> Iterator[str]:
         table = self.table
         layout = f", in the layout {table.layout}" if table.layout else ""
+        if not layout and table.first_line > 2:
+            layout = f", from {table.grid.unit} {table.first_line} on"
         rows = f"{self.rows:,} rows of {table.content.noun}"
         yield f"{table.path}: {rows}, read as {table.grid.description}{layout}"
         names = [

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from app.database.tables import NO_TIME
+from app.importing.combining import FILE_STEP, merged
 from app.importing.fields import CHECKINS, DETAILS, FLAGS, POIS
 from app.importing.invalid import InvalidRows
 from app.importing.options import ImportOptions
 from app.importing.report import Reading
-from app.importing.rows import MAX_VISITS, RowReader
+from app.importing.rows import RowReader
 from app.importing.table import Table
 from app.problem import Problem
 from training.progress import Progress
@@ -20,8 +21,6 @@ from training.progress import Progress
 # A band holds all the check-ins of its users, and about this many in all.
 BAND_ROWS = 1_000_000
 _BUCKETS = 4096
-# `origin` is the file's number times this, plus the line: the order in which rows were given.
-FILE_STEP = 1 << 40
 
 PLACES = pl.Schema(
     {"poi_id": pl.String}
@@ -70,9 +69,8 @@ class Staged:
 
     def read(self, number: int, table: Table, progress: Progress) -> None:
         reader, count, places = RowReader(table, self.options), 0, []
-        for rows, done in reader.batches():
-            self.invalid.add(table, reader.explain(rows.filter(pl.col("fault").is_not_null())))
-            rows = rows.filter(pl.col("fault").is_null())
+        for rows, bad, done in reader.batches():
+            self.invalid.add(table, bad)
             rows = rows.with_columns(origin=pl.col("line") + number * FILE_STEP)
             count += rows.height
             if table.content is POIS:
@@ -82,7 +80,7 @@ class Staged:
             progress(f"Reading {table.path.name}", done)
         if places:
             self._keep_places(table, pl.concat(places))
-        self.readings.append(Reading(table, reader.columns, sorted(reader.times.remarks), count))
+        self.readings.append(Reading(table, reader.columns, reader.remarks, count))
 
     def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
         said = rows.select(field for field in PLACES if field in rows.columns)
@@ -120,37 +118,6 @@ def stage(tables: list[Table], options: ImportOptions, progress: Progress) -> It
         except OSError as error:
             raise Problem(f"Rows cannot wait in {folder}: {error}. Set TMPDIR elsewhere.") from None
         yield staged
-
-
-def merged(*places: pl.DataFrame) -> pl.DataFrame:
-    """One row a place, with the first value of each field, and private or hidden if any says so."""
-    rows = pl.concat(places)
-    guards = [field for field in ("hidden", "private") if field in rows.columns]
-    first = pl.exclude("poi_id", *guards).first(ignore_nulls=True)
-    by_place = rows.group_by("poi_id", maintain_order=True)
-    return by_place.agg(first, pl.col(guards).max()).select(rows.columns)
-
-
-def distinct(checkins: pl.DataFrame, user: str, poi: str) -> pl.DataFrame:
-    """One row for each user, place and time, sorted by them.
-
-    A file's visits without a time add up. Across files the largest count stands, as it does
-    across imports, which is what makes importing twice harmless.
-    """
-    key = [user, poi, "time"]
-    rows = checkins.sort(*key, "origin")
-    first = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()))
-    rows = rows.with_columns(first=first).with_columns(group=pl.col("first").cum_sum())
-    repeated = ~pl.col("first") | ~pl.col("first").shift(-1, fill_value=True)
-    visits = pl.col("visits").cast(pl.Int64)
-    in_file = visits.sum().over("group", pl.col("origin") // FILE_STEP).clip(1, MAX_VISITS)
-    repeats = (
-        rows.filter(repeated)
-        .with_columns(visits=pl.when(pl.col("time") == NO_TIME).then(in_file).otherwise(visits))
-        .group_by("group")
-        .agg(pl.col("visits").max().cast(pl.Int32), pl.col("checkin_id").first(ignore_nulls=True))
-    )
-    return rows.filter("first").update(repeats, on="group").drop("first", "group")
 
 
 def _shaped(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

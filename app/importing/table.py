@@ -1,5 +1,6 @@
 """Finds the table in a file: its separator or sheet, and its header or layout."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +79,9 @@ def _holds(table: Table) -> Content | None:
 
 def _known_names(row: list[str], content: Content, options: ImportOptions) -> int:
     chosen = {name.casefold() for _, name in options.chosen_columns if not name.isdigit()} - {""}
-    usual = {column for field in content.fields for column in content.candidates(field, row)}
+    if any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in row):
+        return 0
+    usual = {min(content.candidates(field, row), default=-1) for field in content.fields} - {-1}
     return len(usual | {i for i, name in enumerate(row) if name.casefold() in chosen})
 
 
@@ -106,15 +109,17 @@ def _by_layout(path: Path, content: Content, grid: Grid, options: ImportOptions)
     named = [name for name in options.layouts if name in layouts]
     numbers = {field for field, column in options.chosen_columns if column.isdigit()}
     if not named and numbers.issuperset(content.required) and numbers.issubset(content.fields):
-        return Table(path, content, grid, [""] * len(first), line)
+        return Table(path, content, grid, [""] * max(map(len, rows.values())), line)
+    # Data under an unknown header may fit a layout, with its columns in another order.
+    is_data = any(re.match(r"-?\d", cell) for cell in first)
     fitting = named or [
         name
         for name, layout in layouts.items()
-        if layout.fits(first) and sum(map(layout.fits, rows.values())) > len(rows) / 2
+        if is_data and sum(map(layout.fits, rows.values())) > len(rows) / 2
     ]
     if len(fitting) == 1:
         header = layouts[fitting[0]].header
-        if len(first) != len(header):
+        if max(map(len, rows.values())) < len(header):
             raise Problem(
                 f"{path}, {grid.unit} {line} has {len(first)} cells, "
                 f"but --layout {fitting[0]} is: {' '.join(header)}."

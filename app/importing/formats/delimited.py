@@ -23,16 +23,16 @@ class Delimited(Grid):
         self.head = head_of((rows.line_num, row) for row in islice(rows, HEAD_ROWS))
 
     def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
-        # The research dumps have no quoting: a quote there is part of a name.
-        quoting = layout is None or self.separator != "\t"
         with self.text.open(latin1=bool(layout and layout.latin1)) as reader:
             for _ in range(first_line - 1):
                 reader.line()
             line = first_line
             while block := reader.block():
                 # polars is many times faster, but cannot name the line of a broken quote.
-                if quoting and '"' in block:
-                    cells, lines = self._quoted(block, reader, line, width + 1)
+                if '"' in block:
+                    cells, lines = self._quoted(
+                        block, reader, line, width + 1, multiline=not layout
+                    )
                 else:
                     cells = self._plain(block, line, width + 1)
                     lines = cells.height
@@ -56,7 +56,7 @@ class Delimited(Grid):
         return numbered(cells, first_line)
 
     def _quoted(
-        self, block: str, reader: Reader, first_line: int, width: int
+        self, block: str, reader: Reader, first_line: int, width: int, *, multiline: bool
     ) -> tuple[pl.DataFrame, int]:
         """Also gives the number of lines read: a cell may run past the end of the block."""
         lines = io.StringIO(block, newline="").readlines()
@@ -65,8 +65,12 @@ class Delimited(Grid):
 
         def feed() -> Iterator[str]:
             nonlocal position
-            while position < len(lines) or ((more := reader.line()) and not lines.append(more)):  # type: ignore[func-returns-value]
+            while position == start or multiline:
+                if position == len(lines):
+                    lines.append(reader.line())
                 position += 1
+                if not lines[position - 1]:
+                    return
                 yield lines[position - 1]
 
         records = self._rows(feed(), strict=True)
@@ -74,10 +78,14 @@ class Delimited(Grid):
             try:
                 row = next(records)
             except csv.Error:
-                row, position = [lines[start].strip()], start + 1
-                faults[first_line + start] = _BROKEN_QUOTE
+                row, position = lines[start].rstrip("\r\n").split(self.separator), start + 1
                 records = self._rows(feed(), strict=True)
-            rows.append((row + padding)[:width])
+                # Many files with tabs have no quoting: a quote there is part of a name.
+                if self.separator != "\t":
+                    faults[first_line + start] = _BROKEN_QUOTE
+            except StopIteration:
+                break
+            rows.append([*row, *padding][:width])
             starts.append(first_line + start)
         self.text.check("".join(lines), first_line)
         return frame_of(rows, starts, faults, width), len(lines)

@@ -53,8 +53,15 @@ def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
 
 
 def head_of(rows: Iterable[tuple[int, Sequence]]) -> dict[int, list[str]]:
-    trimmed = {line: [(cell or "").strip() for cell in row] for line, row in rows}
-    return {line: row for line, row in trimmed.items() if any(row)}
+    """Trims the cells, and drops empty ones at the end of a row, and empty rows."""
+    head = {}
+    for line, cells in rows:
+        row = [(cell or "").strip() for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        if row:
+            head[line] = row
+    return head
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def grids_of(path: Path, options: ImportOptions) -> list[Grid]:
             return [Sheet(workbook, name) for name in names]
     marked = start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     text = Text(path, "UTF-16" if marked else options.encoding or "UTF-8")
-    if "\0" in text.start()[:100]:
+    if text.start()[:100].count("\0") > 2:
         raise Problem(
             f"{path} is not {text.encoding} text, Parquet or xlsx. "
             "If it is text, name its encoding, such as --encoding utf-16-le."

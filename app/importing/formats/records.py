@@ -40,7 +40,10 @@ class Records(Grid):
         while batch := list(islice(records, BATCH_ROWS // 4)):
             rows = [list(map(record.get, self.keys)) for _, record, _ in batch]
             faults = {line: record[_FAULT] for line, record, _ in batch if _FAULT in record}
-            yield frame_of(rows, [line for line, _, _ in batch], faults, width), batch[-1][2]
+            yield (
+                frame_of(rows, [line for line, _, _ in batch], faults, len(self.keys)),
+                batch[-1][2],
+            )
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any], float]]:
         if self.document is not None:

@@ -21,5 +21,5 @@ class Sheet(Grid):
 
     def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
         for start in range(first_line - 1, self.cells.height, BATCH_ROWS):
-            cells = self.cells.slice(start, BATCH_ROWS)
+            cells = self.cells[start : start + BATCH_ROWS, :width]
             yield numbered(cells, start + 1), (start + cells.height) / self.cells.height

@@ -8,8 +8,9 @@ from sqlalchemy import func, select
 from app.database import bulk
 from app.database.change import Change
 from app.database.tables import NO_TIME, checkins, feedback, pois, users
+from app.importing.combining import distinct, numbered_users
 from app.importing.report import Report
-from app.importing.staging import Staged, distinct
+from app.importing.staging import Staged
 from app.importing.storing.turns import Turns
 from training.progress import Progress
 
@@ -22,10 +23,9 @@ def store_checkins(
     turns: Turns, staged: Staged, poi_keys: pl.DataFrame, report: Report, progress: Progress
 ) -> None:
     for number, band in enumerate(staged.bands()):
-        names = band.group_by("user_id").agg(pl.col("origin").min()).sort("origin")
-        names = names.select("user_id").with_row_index("user")
+        names = numbered_users(band)
         rows = band.join(names, on="user_id").join(poi_keys, on="poi_id").drop("user_id", "poi_id")
-        rows, done = distinct(rows, "user", "poi_key"), 0
+        rows, done = distinct(rows), 0
         report.repeats += band.height
         for chunk in _chunks(rows):
             present = names.slice(chunk["user"][0], chunk["user"][-1] - chunk["user"][0] + 1)

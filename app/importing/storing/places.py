@@ -5,26 +5,15 @@ from sqlalchemy import select
 
 from app.database import bulk
 from app.database.tables import pois
+from app.importing.combining import merged, settled
 from app.importing.fields import DETAILS
-from app.importing.options import ImportOptions
 from app.importing.report import Report
-from app.importing.staging import PLACES, Staged, merged
+from app.importing.staging import PLACES, Staged
 from app.importing.storing.turns import Turns
 from training.progress import Progress
 
 CHUNK_PLACES = 20_000
 _STORED = select(pois.c.key, *(pois.c[field] for field in PLACES))
-
-
-def settled(places: pl.DataFrame, options: ImportOptions) -> pl.DataFrame:
-    """Fills in the flags that nobody gave."""
-    provisional = pl.col("category").is_null() & pl.col("provisional").fill_null(True)
-    released = pl.when(provisional & options.public).then(False)
-    return places.with_columns(
-        pl.col("hidden", "deleted").fill_null(False),
-        pl.col("private").fill_null(released),
-        provisional=provisional,
-    )
 
 
 def store_places(turns: Turns, staged: Staged, report: Report, progress: Progress) -> pl.DataFrame:
