@@ -9,7 +9,7 @@ _MIDDLE_LAT, _MIDDLE_LON = 46.0, -8.0
 _KM_PER_DEGREE = 111.2
 _BLOCK_KM = 0.21
 _STEP_KM = 0.01
-_QUAY_KM = 0.13  # from the middle of the river
+_QUAY_KM = 0.18  # from the middle of the river
 
 
 class Neighbourhood(NamedTuple):

@@ -36,9 +36,10 @@ const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function curl(request) {
   const admin = request.path.startsWith("admin/");
-  const keyName = admin ? "WHERENEXT_ADMIN_KEY" : "WHERENEXT_API_KEY";
+  // A real key never reaches the screen or the clipboard.
+  const key = session.demo ? session.key : `$WHERENEXT_${admin ? "ADMIN" : "API"}_KEY`;
   const lines = [`curl ${request.method && !request.body ? `-X ${request.method} ` : ""}${quoted(address(request))}`];
-  if (admin || !session.demo) lines.push(`-H "Authorization: Bearer $${keyName}"`);
+  if (admin || !session.demo) lines.push(`-H "Authorization: Bearer ${key}"`);
   if (request.body) lines.push(`-H 'Content-Type: application/json' -d ${quoted(JSON.stringify(request.body))}`);
   return lines.join(" \\\n  ");
 }

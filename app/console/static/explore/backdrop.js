@@ -1,13 +1,13 @@
-// Every place as a dot on one canvas. With no tiles, a haze around the dots stands in for land.
+// Every place as a dot on one canvas.
 
 import { h } from "../dom.js";
 import { writeLabels } from "./labels.js";
+import { drawLand } from "./land.js";
 
 const DOT_COLOURS = ["#7f9cd0", "#9c8fd0", "#6fa8c4", "#b98fb4", "#8fa3bd", "#7c8fe0"];
 const MARGIN = 0.2; // drawn beyond the view, so that a drag finds it there
-const LAND_METRES = 150;
+const LAND_METRES = 170;
 const EQUATOR_METRES = 40_075_000;
-const HAZE_SCALE = 4;
 
 export class Backdrop {
   #spots = [];
@@ -62,8 +62,9 @@ export class Backdrop {
     pen.scale(sharpness, sharpness);
     const parallel = EQUATOR_METRES * Math.cos((map.getCenter().lat * Math.PI) / 180);
     const landPixels = (LAND_METRES * 256 * scale) / parallel;
-    if (this.land) pen.drawImage(haze(this.#visible, size, landPixels), 0, 0, size.x, size.y);
-    drawDots(pen, this.#visible, size, Math.min(1 + landPixels / 32, 3.5));
+    const reach = Math.max(landPixels, 16);
+    if (this.land) drawLand(pen, thin(this.#visible, size, reach / 2), size, reach);
+    drawDots(pen, this.#visible, size, Math.min(1.1 + landPixels / 40, 3.5));
     writeLabels(pen, this.#visible, landPixels);
     this.overlay.setBounds(L.latLngBounds(map.unproject(corner), map.unproject(end)));
   }
@@ -92,23 +93,6 @@ function drawDots(pen, spots, size, radius) {
     }
   }
   pen.globalAlpha = 1;
-}
-
-function haze(spots, size, landPixels) {
-  const reach = Math.max(landPixels, 14);
-  const puff = h("canvas", { width: 32, height: 32 }).getContext("2d");
-  puff.fillStyle = puff.createRadialGradient(16, 16, 0, 16, 16, 16);
-  puff.fillStyle.addColorStop(0, "#1b2536c0");
-  puff.fillStyle.addColorStop(1, "#1b253600");
-  puff.fillRect(0, 0, 32, 32);
-
-  const small = size.divideBy(HAZE_SCALE).ceil();
-  const pen = h("canvas", { width: small.x, height: small.y }).getContext("2d");
-  pen.scale(small.x / size.x, small.y / size.y);
-  for (const { x, y } of thin(spots, size, Math.max(reach / 4, 8))) {
-    pen.drawImage(puff.canvas, x - reach, y - reach, 2 * reach, 2 * reach);
-  }
-  return pen.canvas;
 }
 
 function colourOf(category) {

@@ -3,8 +3,8 @@
 import { colour } from "../dom.js";
 
 const MOST_TRIED = 600;
-const MOST_LABELS = 80;
-const CLOSE_PIXELS = 70;
+const MOST_LABELS = 60;
+const CLOSE_PIXELS = 130;
 
 /** `landPixels` is the length on screen of a short walk. */
 export function writeLabels(pen, spots, landPixels) {

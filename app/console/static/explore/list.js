@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { distance, nameOf, plural } from "../format.js";
 import { notice } from "../notices.js";
+import { at, located } from "./markers.js";
 
 const PICKS_TO_START = 3;
 const STRATEGIES = { personalized: "Personalized", nearby: "Popular nearby", popular: "Popular places" };
@@ -48,15 +49,18 @@ function row(item, index, fresh, history, on) {
       h("button", { class: "name", title: "Show similar places", onclick: () => on.open(item) }, nameOf(item)),
       h("span", { class: "facts" }, facts.join(" · ")),
     ),
-    h("p", { class: "reason" }, reasonWords(item.reason, history)),
+    h("p", { class: "reason" }, reasonWords(item, history)),
     h("div", { class: "actions row" }, actions(item, on)),
   );
 }
 
-/** Sets the visit's name in the colour that it has on the map. */
-function reasonWords({ text, poi_id }, { visits }) {
-  const name = visits.find((visit) => visit.poi_id === poi_id)?.name;
-  return name && text.endsWith(name) ? [text.slice(0, -name.length), h("b", {}, name)] : text;
+/** Sets the visit's name in the colour that it has on the map, and adds how far from it the place is. */
+function reasonWords(item, { visits }) {
+  const { text, poi_id } = item.reason;
+  const visit = visits.find((visit) => visit.poi_id === poi_id);
+  if (!visit || !text.endsWith(nameOf(visit))) return text;
+  const apart = located(item) && located(visit) && ` · ${distance(at(item).distanceTo(at(visit)) / 1000)}`;
+  return [text.slice(0, -nameOf(visit).length), h("b", {}, nameOf(visit)), apart && h("span", { class: "muted" }, apart.replaceAll(" ", "\u00a0"))];
 }
 
 const actions = (place, on) => [

@@ -1,17 +1,11 @@
 // The map: a history, numbered suggestions, a route, and the "I am here" pin.
 
 import { h } from "../dom.js";
-import { nameOf } from "../format.js";
 import { Backdrop } from "./backdrop.js";
+import { at, dot, line, located, movablePin, numbered, spread, tooltip } from "./markers.js";
 
 const PICK_PIXELS = 12;
-const PIN_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-const located = (place) => place?.lat != null && place.lon != null;
-const at = (place) => L.latLng(place.lat, place.lon);
-const label = (place) => h("span", {}, nameOf(place), h("small", {}, place.name && place.category));
-const dot = (place, radius, className) =>
-  L.circleMarker(at(place), { radius, className, interactive: false });
+const SEARCH_BOX_PIXELS = 68;
 
 export class PlaceMap {
   #numbers = new Map();
@@ -31,6 +25,7 @@ export class PlaceMap {
     this.circle = L.circle([0, 0], { radius: 0, className: "radius", interactive: false });
     this.pin = movablePin(map, onPin);
     this.#watchPointer(element);
+    map.on("zoomend", () => spread(map, this.#numbers.values()));
     new ResizeObserver(() => element.offsetWidth && map.invalidateSize()).observe(element);
   }
 
@@ -55,16 +50,15 @@ export class PlaceMap {
     this.list.clearLayers();
     this.#numbers.clear();
     this.#visited = visits.filter(located);
-    if (start) L.polyline([start, ...items].filter(located).map(at), { className: "route", interactive: false }).addTo(this.list);
-    for (const visit of this.#visited) dot(visit, Math.min(3 + Math.sqrt(visit.count), 8), "visit").addTo(this.list);
+    if (start) line([start, ...items], "route").addTo(this.list);
+    for (const visit of this.#visited) dot(visit, Math.min(3.5 + Math.sqrt(visit.count), 8), "visit").addTo(this.list);
     if (located(subject)) dot(subject, 7, "subject").addTo(this.list);
     for (const [index, item] of items.entries()) {
       if (!located(item)) continue;
-      const icon = L.divIcon({ html: h("span", { class: "number" }, index + 1), className: "", iconSize: 24 });
-      const marker = L.marker(at(item), { icon, keyboard: false, riseOnHover: true, zIndexOffset: (items.length - index) * 30 })
-        .on({ click: () => this.onPick(item), mouseover: () => this.onPoint(item), mouseout: () => this.onPoint(null) });
-      this.#numbers.set(item.poi_id, marker.addTo(this.list));
+      const events = { click: () => this.onPick(item), mouseover: () => this.onPoint(item), mouseout: () => this.onPoint(null) };
+      this.#numbers.set(item.poi_id, numbered(item, index + 1).on(events).addTo(this.list));
     }
+    spread(this.map, this.#numbers.values());
   }
 
   /** Lights a suggestion, and joins it to the visit that explains it. */
@@ -77,14 +71,17 @@ export class PlaceMap {
     if (!explained) return;
     dot(cause, 12, "cause").addTo(this.highlights);
     tooltip(cause, !above).addTo(this.highlights);
-    if (located(item)) L.polyline([at(cause), at(item)], { className: "link", interactive: false }).addTo(this.highlights);
+    line([cause, item], "link").addTo(this.highlights);
   }
 
   frame(places) {
     const points = places.filter(located).map(at);
     this.map.invalidateSize();
     const padding = Math.min(90, this.map.getSize().y / 6);
-    if (points.length) this.map.fitBounds(points, { padding: [padding, padding], maxZoom: 15.8, animate: false });
+    // Without a pin, the town around the places matters too.
+    const maxZoom = this.map.hasLayer(this.pin) ? 16 : 15.2;
+    const margins = { paddingTopLeft: [padding, Math.max(padding, SEARCH_BOX_PIXELS)], paddingBottomRight: [padding, padding] };
+    if (points.length) this.map.fitBounds(points, { ...margins, maxZoom, animate: false });
   }
 
   /** Widens the view just enough, so that the user keeps their bearings. */
@@ -111,18 +108,4 @@ export class PlaceMap {
     map.on("mouseout movestart", () => hover(null));
     map.on("click", (event) => under(event) && this.onPick(under(event)));
   }
-}
-
-const tooltip = (place, above) =>
-  L.tooltip(at(place), { content: label(place), direction: above ? "top" : "bottom", offset: [0, above ? -10 : 10], opacity: 1, permanent: true });
-
-function movablePin(map, onPin) {
-  const icon = L.divIcon({ className: "here", iconSize: 20 });
-  const pin = L.marker([0, 0], { icon, draggable: true, zIndexOffset: 5000, title: "I am here: drag, or use the arrow keys" });
-  return pin.on("dragend", () => onPin(pin.getLatLng())).on("keydown", ({ originalEvent }) => {
-    const step = PIN_STEPS[originalEvent.key];
-    if (!step) return;
-    L.DomEvent.stop(originalEvent);
-    onPin(map.layerPointToLatLng(map.latLngToLayerPoint(pin.getLatLng()).add(L.point(step).multiplyBy(24))));
-  });
 }

@@ -41,10 +41,10 @@ function perDay(days) {
 }
 
 function rates(groups) {
-  const rows = groups.map((g) => [h("code", {}, g.model_version ?? "no model"), g.strategy, count(g.lists), percent(g.click_rate), percent(g.visit_rate)]);
+  const rows = groups.map((g) => [g.strategy, count(g.lists), percent(g.click_rate), percent(g.visit_rate), h("code", {}, g.model_version ?? "none")]);
   return card(
     "Click and visit rates",
-    rows.length ? table(["Model", "Strategy", "Lists", "Clicked", "Visited"], rows) : note("No list has been served yet."),
+    rows.length ? table(["Strategy", "Lists", "Clicked", "Visited", "Model"], rows) : note("No list has been served yet."),
     note("The share of lists that got a click, and of those whose user went to a listed place within a week."),
   );
 }
