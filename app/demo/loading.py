@@ -21,8 +21,14 @@ from training.progress import Progress
 
 
 def load_city(settings: Settings, progress: Progress) -> None:
-    """Refuses a service with other data. A second call finishes what the first one left."""
-    with closing(Database.open(settings)) as database, TemporaryDirectory() as folder:
+    with closing(Database.open(settings)) as database:
+        import_city(database, progress)
+    train_now(settings, progress)
+
+
+def import_city(database: Database, progress: Progress) -> None:
+    """Refuses a database with other data. A second call finishes what the first one left."""
+    with TemporaryDirectory() as folder:
         progress("Building the city", 0)
         with database.read() as connection:
             checkins_csv, pois_csv = write_city(Path(folder), until=_last_day(connection))
@@ -32,7 +38,6 @@ def load_city(settings: Settings, progress: Progress) -> None:
                     "`wherenext demo` without --load uses a folder of its own."
                 )
         import_files(database, [checkins_csv], pois_csv, progress=progress)
-    train_now(settings, progress)
 
 
 def _holds_other_places(connection: Connection, pois_csv: Path) -> bool:

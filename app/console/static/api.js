@@ -38,8 +38,8 @@ export function curl(request) {
   const admin = request.path.startsWith("admin/");
   // A real key never reaches the screen or the clipboard.
   const key = session.demo ? session.key : `$WHERENEXT_${admin ? "ADMIN" : "API"}_KEY`;
-  const lines = [`curl ${request.method && !request.body ? `-X ${request.method} ` : ""}${quoted(address(request))}`];
+  const lines = [`curl ${quoted(address(request))}`];
   if (admin || !session.demo) lines.push(`-H "Authorization: Bearer ${key}"`);
-  if (request.body) lines.push(`-H 'Content-Type: application/json' -d ${quoted(JSON.stringify(request.body))}`);
+  if (request.body) lines.push(`-H 'Content-Type: application/json'`, `-d ${quoted(JSON.stringify(request.body))}`);
   return lines.join(" \\\n  ");
 }

@@ -4,9 +4,9 @@ import { h } from "../dom.js";
 import { writeLabels } from "./labels.js";
 import { drawLand } from "./land.js";
 
-const DOT_COLOURS = ["#7f9cd0", "#9c8fd0", "#6fa8c4", "#b98fb4", "#8fa3bd", "#7c8fe0"];
+const DOT_COLOURS = ["#7391c6", "#9085c6", "#669bb8", "#ab85a8", "#8497b1", "#7485d4"];
 const MARGIN = 0.2; // drawn beyond the view, so that a drag finds it there
-const LAND_METRES = 170;
+const LAND_METRES = 210;
 const EQUATOR_METRES = 40_075_000;
 
 export class Backdrop {
@@ -62,9 +62,9 @@ export class Backdrop {
     pen.scale(sharpness, sharpness);
     const parallel = EQUATOR_METRES * Math.cos((map.getCenter().lat * Math.PI) / 180);
     const landPixels = (LAND_METRES * 256 * scale) / parallel;
-    const reach = Math.max(landPixels, 16);
-    if (this.land) drawLand(pen, thin(this.#visible, size, reach / 2), size, reach);
-    drawDots(pen, this.#visible, size, Math.min(1.1 + landPixels / 40, 3.5));
+    const reach = Math.max(landPixels, 28);
+    if (this.land) drawLand(pen, thin(this.#visible, size, reach / 2.5), size, reach);
+    drawDots(pen, this.#visible, size, Math.min(1.15 + landPixels / 50, 3.5));
     writeLabels(pen, this.#visible, landPixels);
     this.overlay.setBounds(L.latLngBounds(map.unproject(corner), map.unproject(end)));
   }
@@ -82,7 +82,6 @@ function thin(spots, size, cell) {
 
 function drawDots(pen, spots, size, radius) {
   const apart = thin(spots, size, Math.max(radius, 2));
-  pen.globalAlpha = 0.8;
   for (const colour of DOT_COLOURS) {
     pen.fillStyle = colour;
     for (const spot of apart) {
@@ -92,7 +91,6 @@ function drawDots(pen, spots, size, radius) {
       pen.fill();
     }
   }
-  pen.globalAlpha = 1;
 }
 
 function colourOf(category) {

@@ -31,7 +31,7 @@ export function connectControls({ ask, become, pick, centre }) {
 
   const close = () => (($("#search").value = ""), fill($("#found")));
   $("#find").onsubmit = (event) => (event.preventDefault(), $("#found button")?.click());
-  $("#find").onkeydown = ({ key }) => key === "Escape" && (close(), $("#search").focus());
+  $("#find").addEventListener("keydown", ({ key }) => key === "Escape" && (close(), $("#search").focus()));
   suggest($("#search"), $("#found"), async (q) => {
     const { items } = await get("pois", { q, limit: 6 });
     const option = (place) =>

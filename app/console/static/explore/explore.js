@@ -40,7 +40,9 @@ async function loadPlaces() {
     places = places.concat(page.items);
     map.showPlaces(places);
   } while (page.next_cursor && places.length < MOST_PLACES);
-  fill($("#place-count"), page.next_cursor && `${count(places.length)} of `, plural(page.total, "public place"));
+  const missing = places.filter((place) => place.lat == null).length;
+  const unplaced = missing > 0 && `, ${count(missing)} with no position`;
+  fill($("#place-count"), page.next_cursor && `${count(places.length)} of `, plural(page.total, "public place"), unplaced);
 }
 
 function become(user) {

@@ -4,7 +4,7 @@ import { colour } from "../dom.js";
 
 const MOST_TRIED = 600;
 const MOST_LABELS = 60;
-const CLOSE_PIXELS = 130;
+const CLOSE_PIXELS = 160;
 
 /** `landPixels` is the length on screen of a short walk. */
 export function writeLabels(pen, spots, landPixels) {

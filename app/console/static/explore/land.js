@@ -4,13 +4,13 @@ import { h } from "../dom.js";
 
 const COARSENESS = 2;
 const LEVEL = 110; // of 255: how much cover makes land
-const [LAND, SHORE] = [[24, 33, 48], [44, 60, 86]];
+const [LAND, SHORE] = [[24, 33, 48], [35, 48, 70]];
 
 /** Puts a soft puff on each spot, then cuts their sum at one level, which gives a smooth coast. */
 export function drawLand(target, spots, size, reach) {
   const puff = h("canvas", { width: 64, height: 64 }).getContext("2d", { willReadFrequently: true });
   puff.fillStyle = puff.createRadialGradient(32, 32, 0, 32, 32, 32);
-  puff.fillStyle.addColorStop(0, "#000");
+  puff.fillStyle.addColorStop(0, "#0006"); // too thin for one place alone to make an island
   puff.fillStyle.addColorStop(1, "#0000");
   puff.fillRect(0, 0, 64, 64);
 
@@ -34,7 +34,7 @@ function palette(step) {
     const inland = (cover - LEVEL) / step;
     const blend = Math.min(Math.max(inland / 2 - 0.5, 0), 1);
     const rgb = SHORE.map((shore, channel) => shore + blend * (LAND[channel] - shore));
-    bytes.set([...rgb, Math.max(170 * inland, cover / 4)], 4 * cover);
+    bytes.set([...rgb, Math.max(170 * inland, cover / 2)], 4 * cover);
   }
   return new Uint32Array(bytes.buffer);
 }

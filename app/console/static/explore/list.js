@@ -37,7 +37,7 @@ function describe({ user, mode, subject }, answer, { total, visits }) {
 
 function row(item, index, fresh, history, on) {
   const km = item.leg_km ?? item.distance_km;
-  const facts = [item.category, km != null && `${item.leg_km == null ? "" : "+"}${distance(km)}`].filter(Boolean);
+  const facts = [item.name && item.category, km != null && `${item.leg_km == null ? "" : "+"}${distance(km)}`].filter(Boolean);
   const [point, leave] = [() => on.point(item), () => on.point(null)];
   return h(
     "li",
@@ -46,7 +46,7 @@ function row(item, index, fresh, history, on) {
     h(
       "div",
       { class: "row" },
-      h("button", { class: "name", title: "Show similar places", onclick: () => on.open(item) }, nameOf(item)),
+      h("button", { class: "name", title: `Places like ${nameOf(item)}`, onclick: () => on.open(item) }, nameOf(item)),
       h("span", { class: "facts" }, facts.join(" · ")),
     ),
     h("p", { class: "reason" }, reasonWords(item, history)),
@@ -54,12 +54,12 @@ function row(item, index, fresh, history, on) {
   );
 }
 
-/** Sets the visit's name in the colour that it has on the map, and adds how far from it the place is. */
+/** Sets the visit's name in the colour that it has on the map. With no pin, distances are from it. */
 function reasonWords(item, { visits }) {
   const { text, poi_id } = item.reason;
   const visit = visits.find((visit) => visit.poi_id === poi_id);
   if (!visit || !text.endsWith(nameOf(visit))) return text;
-  const apart = located(item) && located(visit) && ` · ${distance(at(item).distanceTo(at(visit)) / 1000)}`;
+  const apart = item.distance_km == null && located(item) && located(visit) && ` · ${distance(at(item).distanceTo(at(visit)) / 1000)}`;
   return [text.slice(0, -nameOf(visit).length), h("b", {}, nameOf(visit)), apart && h("span", { class: "muted" }, apart.replaceAll(" ", "\u00a0"))];
 }
 

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { Backdrop } from "./backdrop.js";
 import { at, dot, line, located, movablePin, numbered, spread, tooltip } from "./markers.js";
 
-const PICK_PIXELS = 12;
+const PICK_PIXELS = 16;
 const SEARCH_BOX_PIXELS = 68;
 
 export class PlaceMap {
@@ -29,8 +29,10 @@ export class PlaceMap {
     new ResizeObserver(() => element.offsetWidth && map.invalidateSize()).observe(element);
   }
 
+  /** The place closest to the middle of the view, since the middle itself may be open water. */
   get centre() {
-    return this.map.getCenter();
+    const place = this.backdrop.at(this.map.getCenter(), this.map.getSize().y / 2);
+    return place ? at(place) : this.map.getCenter();
   }
 
   showPlaces(places) {
@@ -88,7 +90,7 @@ export class PlaceMap {
   reveal(places) {
     const view = this.map.getBounds();
     const outside = places.filter(located).map(at).filter((point) => !view.contains(point));
-    if (outside.length) this.map.fitBounds(view.extend(outside), { padding: [24, 24], animate: false });
+    if (outside.length) this.map.fitBounds(view.extend(L.latLngBounds(outside)), { padding: [24, 24], animate: false });
   }
 
   #watchPointer(element) {
