@@ -12,7 +12,7 @@ FILE_STEP = 1 << 40
 
 def merged(*places: pl.DataFrame) -> pl.DataFrame:
     """One row a place, with the first value of each field, and private or hidden if any says so."""
-    rows = pl.concat(places)
+    rows = pl.concat(places, how="diagonal")
     guards = [field for field in ("hidden", "private") if field in rows.columns]
     first = pl.exclude("poi_id", *guards).first(ignore_nulls=True)
     by_place = rows.group_by("poi_id", maintain_order=True)
@@ -30,10 +30,10 @@ def settled(places: pl.DataFrame, options: ImportOptions) -> pl.DataFrame:
     )
 
 
-def numbered_users(checkins: pl.DataFrame) -> pl.DataFrame:
-    """Gives each `user_id` a `user`, in the order in which they first appear."""
-    firsts = checkins.group_by("user_id").agg(pl.col("origin").min())
-    return firsts.sort("origin").select("user_id").with_row_index("user")
+def numbered_users(checkins: pl.DataFrame, order: pl.Expr) -> pl.DataFrame:
+    """Gives each `user_id` a `user`, by something that sums up their rows."""
+    ranks = checkins.group_by("user_id").agg(rank=order)
+    return ranks.sort("rank", "user_id").select("user_id").with_row_index("user")
 
 
 def distinct(checkins: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.database.tables import NO_TIME
-from app.importing.combining import FILE_STEP, distinct, merged, numbered_users, settled
+from app.importing.combining import FILE_STEP, distinct, numbered_users, settled
 from app.importing.options import DEFAULTS, ImportOptions
 from app.importing.sources import find_tables
 from app.importing.staging import stage
@@ -28,8 +28,8 @@ def read_dataset(
     tables = find_tables([path for part in parts for path in part], pois_path, options)
     with stage(tables, options, silent) as staged:
         rows = staged.checkins().collect()
-        places = settled(merged(staged.listed, staged.mentioned), options).with_row_index("key")
-    users = numbered_users(rows)
+        places = settled(staged.places(), options).with_row_index("key")
+    users = numbered_users(rows, pl.col("origin").min())
     keys = places.select("poi_id", poi_key="key")
     rows = distinct(rows.join(users, on="user_id").join(keys, on="poi_id")).rename(
         {"poi_key": "key"}

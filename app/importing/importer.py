@@ -13,7 +13,8 @@ from app.importing.report import Report
 from app.importing.sources import find_tables
 from app.importing.staging import Staged, stage
 from app.importing.storing.checkin_ids import refuse_reused_ids
-from app.importing.storing.events import store_checkins, store_feedback
+from app.importing.storing.checkins import store_checkins
+from app.importing.storing.feedback import store_feedback
 from app.importing.storing.places import store_places
 from app.importing.storing.turns import Turns
 from recommender.policy import VISITORS_TO_GO_PUBLIC

@@ -38,11 +38,14 @@ class Staged:
         self.invalid = InvalidRows(options.invalid_rows)
         self.readings: list[Reading] = []
         self.listed = PLACES.to_frame()  # the places of a places file
-        self.mentioned = PLACES.to_frame()  # what other files say about theirs
+        self._mentioned = self.listed.select("poi_id")  # what other files say about theirs
         self.feedback = _FEEDBACK.to_frame()
         self.rows = 0
         self._parts: list[Path] = []
         self._refused = pl.Series(dtype=pl.Int64)
+
+    def places(self) -> pl.DataFrame:
+        return merged(self.listed, self._mentioned)
 
     def checkins(self) -> pl.LazyFrame:
         rows = (
@@ -53,6 +56,10 @@ class Staged:
     @property
     def band_count(self) -> int:
         return -(-self.rows // BAND_ROWS)
+
+    @property
+    def is_large(self) -> bool:
+        return self.band_count > 1
 
     def bands(self) -> Iterator[pl.DataFrame]:
         for band in range(self.band_count):
@@ -84,7 +91,7 @@ class Staged:
 
     def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
         said = rows.select(field for field in PLACES if field in rows.columns)
-        self.mentioned = merged(self.mentioned, _shaped(merged(said), PLACES))
+        self._mentioned = merged(self._mentioned, said)
         if table.content is not CHECKINS:
             self.feedback = pl.concat([self.feedback, _shaped(rows, _FEEDBACK)])
             return

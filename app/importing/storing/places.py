@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from app.database import bulk
 from app.database.tables import pois
-from app.importing.combining import merged, settled
+from app.importing.combining import settled
 from app.importing.fields import DETAILS
 from app.importing.report import Report
 from app.importing.staging import PLACES, Staged
@@ -18,7 +18,10 @@ _STORED = select(pois.c.key, *(pois.c[field] for field in PLACES))
 
 def store_places(turns: Turns, staged: Staged, report: Report, progress: Progress) -> pl.DataFrame:
     """Gives the `poi_key` of each `poi_id`."""
-    given = merged(staged.listed, staged.mentioned)
+    given = staged.places()
+    if staged.is_large:
+        # Close places get close keys, and so share the database's pages.
+        given = given.sort(pl.col("lon") // 1, "lat", maintain_order=True)
     keys = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})]
     for number, chunk in enumerate(given.iter_slices(CHUNK_PLACES), 1):
         with turns.change() as change:

@@ -10,6 +10,8 @@ from app.database.database import Database
 # A writer that finds SQLite locked sleeps up to 0.1 s between tries, and holds no place in a queue.
 _PAUSE_SECONDS = 0.11
 _LONGEST_TURN_SECONDS = 0.5
+# Holds the pages that one chunk changes, so that each is written once.
+_CACHE_KIB = 65_536
 
 
 class Turns:
@@ -26,5 +28,7 @@ class Turns:
             time.sleep(self._ended + _PAUSE_SECONDS - now)
             self._started = time.monotonic()
         with self.database.change() as change:
+            if self.database.is_sqlite:
+                change.connection.exec_driver_sql(f"PRAGMA cache_size=-{_CACHE_KIB}")
             yield change
         self._ended = time.monotonic()
