@@ -7,6 +7,9 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Turns of the loop, of microseconds each, in which callers who were just answered can ask again.
+# Without them, busy connections split into two groups that take turns, at twice the trips.
+_TURNS_TO_GATHER = 3
 
 
 class Batcher(Generic[Item, Result]):
@@ -33,6 +36,8 @@ class Batcher(Generic[Item, Result]):
 
     async def _drain(self) -> None:
         while self._waiting:
+            for _ in range(_TURNS_TO_GATHER):
+                await asyncio.sleep(0)
             batch, self._waiting = self._waiting, []
             results = await self._run([item for item, _ in batch])
             for (_, future), result in zip(batch, results, strict=True):

@@ -6,8 +6,10 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from fastapi import Request
+from sqlalchemy import Connection
 
 from app.database.database import Database
 from app.feedback import served
@@ -19,7 +21,8 @@ from app.versions.active import ActiveModel
 from app.writer import Writer
 
 log = logging.getLogger(__name__)
-_PRUNE_SECONDS = 10.0
+_PRUNE_SECONDS = 600.0
+Result = TypeVar("Result")
 Chore = Callable[[], Awaitable[None]]
 
 
@@ -27,8 +30,10 @@ class Service:
     def __init__(
         self, settings: Settings, database: Database, active_model: ActiveModel, shared: Shared
     ) -> None:
-        self.database = database
+        self._database = database
         self._reading = ThreadPoolExecutor(2, "read")
+        # Slow reads have their own few threads, so they cannot take all the pool's connections.
+        self._browsing = ThreadPoolExecutor(4, "browse")
         self._writing = ThreadPoolExecutor(1, "write")
         self.lists = Lists(settings, database, active_model, shared, self._reading)
         self.writer = Writer(database, self._writing)
@@ -48,8 +53,17 @@ class Service:
             for chore in chores:
                 chore.cancel()
             await _attempt(self.served.flush)
-            self._reading.shutdown()
-            self._writing.shutdown()
+            for threads in (self._reading, self._browsing, self._writing):
+                threads.shutdown()
+
+    async def read(self, reading: Callable[[Connection], Result]) -> Result:
+        """Runs `reading` on one snapshot, off the event loop."""
+
+        def on_snapshot() -> Result:
+            with self._database.snapshot() as connection:
+                return reading(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._browsing, on_snapshot)
 
 
 def service_of(request: Request) -> Service:

@@ -20,7 +20,8 @@ _DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
 
 def newest_first(user_key: int) -> Select[Any]:
     return (
-        select(checkins, *pois.c["poi_id", "name", "category", "lat", "lon"])
+        select(*checkins.c["poi_key", "time", "visits", "checkin_id"])
+        .add_columns(*pois.c["poi_id", "name", "category", "lat", "lon"])
         .join(pois, pois.c.key == checkins.c.poi_key)
         .where(checkins.c.user_key == user_key)
         .order_by(checkins.c.time.desc(), checkins.c.poi_key.desc())
@@ -28,9 +29,16 @@ def newest_first(user_key: int) -> Select[Any]:
 
 
 def stored_checkin(row: Row[Any]) -> StoredCheckIn:
-    checkin_id = row.checkin_id or derived_id(row.poi_id, row.time)
+    _, time, visits, checkin_id, poi_id, name, category, lat, lon = row
     return StoredCheckIn(
-        **row._asdict() | {"checkin_id": checkin_id, "timestamp": from_micros(row.time)}
+        checkin_id=checkin_id or derived_id(poi_id, time),
+        poi_id=poi_id,
+        name=name,
+        category=category,
+        lat=lat,
+        lon=lon,
+        timestamp=from_micros(time),
+        visits=visits,
     )
 
 

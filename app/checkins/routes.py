@@ -32,15 +32,14 @@ async def check_in(
 
 
 @router.get("/users/{user_id}/checkins")
-def list_checkins(
+async def list_checkins(
     request: Request,
     user_id: TextId,
     limit: Annotated[int, Query(ge=1, le=5000)] = 100,
     cursor: Annotated[str, Query(description="The `next_cursor` of the page before.")] = "",
 ) -> CheckInPage:
     """The user's history, newest first. An unknown user's is empty."""
-    with service_of(request).database.snapshot() as connection:
-        return page_of_checkins(connection, user_id, limit, cursor)
+    return await service_of(request).read(lambda sql: page_of_checkins(sql, user_id, limit, cursor))
 
 
 @router.delete("/users/{user_id}/checkins/{checkin_id}", status_code=204)

@@ -22,11 +22,12 @@ async def give_feedback(request: Request, user_id: TextId, body: Feedback) -> St
 
 
 @router.get("/users/{user_id}/dismissals")
-def list_dismissals(request: Request, user_id: TextId) -> FeedbackList:
+async def list_dismissals(request: Request, user_id: TextId) -> FeedbackList:
     """The places that the user has dismissed, newest first."""
-    with service_of(request).database.read() as connection:
-        user_key = find_user(connection, user_id)
-        return FeedbackList(items=read_feedback(connection, user_key, "dismiss"))
+    items = await service_of(request).read(
+        lambda sql: read_feedback(sql, find_user(sql, user_id), "dismiss")
+    )
+    return FeedbackList(items=items)
 
 
 @router.delete("/users/{user_id}/dismissals/{poi_id}", status_code=204)
@@ -36,7 +37,8 @@ async def remove_dismissal(request: Request, user_id: TextId, poi_id: TextId) ->
 
 
 @router.get("/admin/overview")
-def get_overview(request: Request, days: Annotated[int, Query(ge=1, le=3660)] = 90) -> Overview:
+async def get_overview(
+    request: Request, days: Annotated[int, Query(ge=1, le=3660)] = 90
+) -> Overview:
     """Totals, check-ins per day, the share of fallback answers, and click and visit rates."""
-    with service_of(request).database.snapshot() as connection:
-        return read_overview(connection, days)
+    return await service_of(request).read(lambda sql: read_overview(sql, days))

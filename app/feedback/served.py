@@ -3,9 +3,10 @@
 import asyncio
 from collections import deque
 from concurrent.futures import Executor
-from typing import Any
+from itertools import chain
+from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Column, Integer, Table, Text, delete, func, insert, select
+from sqlalchemy import BigInteger, Column, Connection, Integer, Table, Text, delete, func, select
 
 from app.database.clock import DAY, now
 from app.database.database import Database
@@ -26,12 +27,26 @@ served_lists = Table(
     Column("pois", Text),  # ",3,17,", so that LIKE finds a key; null with no user
 )
 
+
+class Record(NamedTuple):
+    request_id: str
+    time: int
+    user_key: int | None
+    model_version: str | None
+    strategy: str
+    pois: str | None
+
+
 FLUSH_SECONDS = 1.0
 # While the database is slow, the oldest records are dropped rather than kept in memory.
 _MAX_WAITING = 50_000
-# The lock makes an erasure wait for these records, and then delete them too.
+_ROWS_PER_STATEMENT = 200
+_INSERT = f"INSERT INTO served_lists ({','.join(Record._fields)}) VALUES "
+# The lock makes an erasure wait for these records and delete them too. If it came first, they go.
 _STILL_THERE = (
-    select(users.c.key).where(users.c.key.in_(WANTED)).with_for_update(read=True, key_share=True)
+    select(users.c.key)
+    .where(users.c.key.in_(WANTED))
+    .with_for_update(read=True, key_share=True, skip_locked=True)
 )
 
 
@@ -42,41 +57,45 @@ class ServedLists:
         self._retention = int(settings.served_retention_days * DAY)
         self._max_lists = settings.served_max_lists
         room = _MAX_WAITING if self._retention and self._max_lists else 0
-        self._waiting = deque[dict[str, Any]](maxlen=room)
+        self._waiting = deque[Record](maxlen=room)
 
     def record(self, request_id: str, user_key: int | None, answer: Answer) -> None:
-        self._waiting.append(
-            {
-                "request_id": request_id,
-                "time": now(),
-                "user_key": user_key,
-                "model_version": answer.model_version,
-                "strategy": answer.strategy,
-                "pois": None if user_key is None else answer.pois,
-            }
-        )
+        pois = None if user_key is None else answer.pois
+        record = Record(request_id, now(), user_key, answer.model_version, answer.strategy, pois)
+        self._waiting.append(record)
 
     async def flush(self) -> None:
-        rows = list(self._waiting)
+        records = list(self._waiting)
         self._waiting.clear()
-        if rows:
-            await asyncio.get_running_loop().run_in_executor(self._thread, self._insert, rows)
+        if records:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._insert, records)
 
     async def prune(self) -> None:
+        """For when nothing is served. Each flush prunes too, which keeps the deletions short."""
         await asyncio.get_running_loop().run_in_executor(self._thread, self._prune)
 
-    def _insert(self, rows: list[dict[str, Any]]) -> None:
+    def _insert(self, records: list[Record]) -> None:
+        # Many rows a statement, or SQLite's driver would wait for the interpreter's lock on each.
+        mark = "?" if self._database.is_sqlite else "%s"
+        row = f"({','.join([mark] * len(Record._fields))})"
         with self._database.transaction() as connection:
-            user_keys = {row["user_key"] for row in rows} - {None}
+            user_keys = {record.user_key for record in records} - {None}
             kept = {None, *(key for (key,) in look_up(connection, _STILL_THERE, user_keys))}
-            if rows := [row for row in rows if row["user_key"] in kept]:
-                connection.execute(insert(served_lists), rows)
+            records = [record for record in records if record.user_key in kept]
+            for start in range(0, len(records), _ROWS_PER_STATEMENT):
+                some = records[start : start + _ROWS_PER_STATEMENT]
+                statement = _INSERT + ",".join([row] * len(some))
+                connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+            self._delete_oldest(connection)
 
     def _prune(self) -> None:
+        with self._database.transaction() as connection:
+            self._delete_oldest(connection)
+
+    def _delete_oldest(self, connection: Connection) -> None:
         """Ids follow time closely enough that no index on time is needed."""
         id, time = served_lists.c["id", "time"]
         recent = select(id).where(time >= now() - self._retention).order_by(id).limit(1)
-        with self._database.transaction() as connection:
-            end = (connection.scalar(select(func.max(id))) or 0) + 1
-            first_kept = max(connection.scalar(recent) or end, end - self._max_lists)
-            connection.execute(delete(served_lists).where(id < first_kept))
+        end = (connection.scalar(select(func.max(id))) or 0) + 1
+        first_kept = max(connection.scalar(recent) or end, end - self._max_lists)
+        connection.execute(delete(served_lists).where(id < first_kept))

@@ -10,7 +10,7 @@ from app.http.shared import Shared
 from app.lists.rendering import Answer
 from app.settings import Settings
 
-_CACHE_BYTES = 32 * 2**20
+_CACHE_BYTES = 24 * 2**20
 _ENTRY_BYTES = 600
 _SHARED_SECONDS = 60
 # A long query string, such as a deep page's, is seldom seen twice.
@@ -27,13 +27,13 @@ class Answers:
         stored = await self._shared.get(self._name(key)) if self._shared.enabled else None
         if stored is None:
             return None
-        header, json = stored.split(b"\n", 1)
+        header, members = stored.split(b"\n", 1)
         model_version, strategy, pois = orjson.loads(header)
-        return Answer(model_version, strategy, pois, json)
+        return Answer(model_version, strategy, pois, members)
 
     def share(self, key: Hashable, answer: Answer) -> None:
         if self._shared.enabled:
-            stored = orjson.dumps(answer[:3]) + b"\n" + answer.json
+            stored = orjson.dumps(answer[:3]) + b"\n" + answer.members
             self._shared.put(self._name(key), stored, _SHARED_SECONDS)
 
     def _name(self, key: Hashable) -> str:
@@ -41,4 +41,4 @@ class Answers:
 
 
 def _size(answer: Answer) -> int:
-    return _ENTRY_BYTES + len(answer.json)
+    return _ENTRY_BYTES + len(answer.members)

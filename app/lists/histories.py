@@ -1,33 +1,39 @@
 """Users' histories, read from SQL and kept for as long as their revision stands."""
 
 from concurrent.futures import Executor
-from itertools import chain
 
 import numpy as np
 from cachetools import LRUCache
-from sqlalchemy import func, literal_column, select, union_all
+from sqlalchemy import ColumnElement, Function, Text, cast, func, select
 
 from app.batcher import Batcher
+from app.database.clock import SECOND
 from app.database.database import Database
-from app.database.tables import NO_TIME, checkins, feedback
+from app.database.tables import NO_TIME, checkins, feedback, users
 from app.lists.heads import Head
 from app.lookup import WANTED, look_up
 from recommender.history import History
 
 NO_HISTORY = History.of()
-_CACHE_BYTES = 48 * 2**20
+_CACHE_BYTES = 32 * 2**20
 
-# A dismissal comes as a row with no visits.
-_ZERO = literal_column("0")
-_ROWS = union_all(
-    select(
-        *checkins.c["user_key", "time"],
-        func.coalesce(checkins.c.arrival, _ZERO),
-        *checkins.c["poi_key", "visits"],
-    ).where(checkins.c.user_key.in_(WANTED)),
-    select(feedback.c.user_key, _ZERO, _ZERO, feedback.c.poi_key, _ZERO).where(
-        feedback.c.user_key.in_(WANTED), feedback.c.kind == "dismiss"
-    ),
+
+def _joined(column: ColumnElement[int]) -> Function[str]:
+    """One row for each user: SQLite's driver would wait for the interpreter's lock on every row."""
+    return func.aggregate_strings(cast(column, Text), ",")
+
+
+_DISMISSED = select(_joined(feedback.c.poi_key)).where(
+    feedback.c.user_key == users.c.key, feedback.c.kind == "dismiss"
+)
+# 0 for a check-in without one, and null for a user without check-ins.
+_ARRIVAL = func.coalesce(checkins.c.arrival, 0 * checkins.c.visits)
+_COLUMNS = (checkins.c.poi_key, _ARRIVAL, *checkins.c["time", "visits"])
+_HISTORIES = (
+    select(users.c.key, _DISMISSED.scalar_subquery(), *map(_joined, _COLUMNS))
+    .select_from(users.outerjoin(checkins, checkins.c.user_key == users.c.key))
+    .where(users.c.key.in_(WANTED))
+    .group_by(users.c.key)
 )
 
 
@@ -52,22 +58,19 @@ class Histories:
 
     def _read(self, user_keys: list[int]) -> list[History]:
         with self._database.read() as connection:
-            cells = chain.from_iterable(look_up(connection, _ROWS, set(user_keys)))
-            rows = np.fromiter(cells, np.int64).reshape(-1, 5)
-        rows = rows[np.lexsort(rows.T[3::-1])]
-        starts, stops = np.searchsorted(rows[:, 0], [user_keys, np.add(user_keys, 1)])
-        return [
-            _history(key, rows[start:stop])
-            for key, start, stop in zip(user_keys, starts, stops, strict=True)
-        ]
+            rows = look_up(connection, _HISTORIES, set(user_keys))
+            histories = {key: _history(key, *texts) for key, *texts in rows}
+        return [histories.get(key, NO_HISTORY) for key in user_keys]
 
 
-def _history(user_key: int, rows: np.ndarray) -> History:
-    _, times, _, pois, visits = rows.T
-    visited = visits > 0
-    seconds = np.where(times == NO_TIME, np.nan, times / 1e6)
+def _history(user_key: int, *texts: str | None) -> History:
+    dismissed, pois, arrivals, times, visits = (
+        np.fromstring(text or "", np.int64, sep=",") for text in texts
+    )
+    order = np.lexsort((pois, arrivals, times))
+    seconds = np.where(times == NO_TIME, np.nan, times / SECOND)
     return History.of(
-        pois[visited], seconds[visited], visits[visited], dismissed=pois[~visited], user=user_key
+        pois[order], seconds[order], visits[order], dismissed=dismissed, user=user_key
     )
 
 

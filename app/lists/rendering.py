@@ -28,11 +28,11 @@ class Answer(NamedTuple):
     model_version: str | None
     strategy: str
     pois: str  # keys between commas, as the record of served lists keeps them
-    json: bytes
+    members: bytes  # the JSON object without its opening brace
 
-    def body(self, **members: str) -> bytes:
+    def body(self, **first: str) -> bytes:
         """The JSON with these members, such as `request_id`, in front."""
-        return orjson.dumps(members)[:-1] + b"," + self.json[1:]
+        return orjson.dumps(first)[:-1] + b"," + self.members
 
 
 def render(
@@ -48,7 +48,7 @@ def render(
     document |= as_features(items) if geojson else {"items": items}
     document["next_cursor"] = write_cursor([*query.shown, *keys]) if ranking.more else None
     pois = f",{','.join(map(str, keys))},"
-    return Answer(model_version, ranking.strategy, pois, orjson.dumps(document))
+    return Answer(model_version, ranking.strategy, pois, orjson.dumps(document)[1:])
 
 
 def _items(ranking: Ranking, directory: Directory) -> list[dict[str, Any]]:

@@ -54,6 +54,7 @@ class Directory:
         self._database = database
         self._private_categories = {name.casefold() for name in policy.private_categories}
         self._since = -1
+        self._polled: int | None = None
         self._fetching = asyncio.Lock()
 
     async def follow(self, catalogue_revision: int) -> None:
@@ -65,7 +66,12 @@ class Directory:
     async def poll(self) -> None:
         async with self._fetching:
             turn = int(time.time() / POLL_SECONDS)
-            self.edition = (await self._fetch(), turn)
+            catalogue_revision = await self._fetch()
+            # While nothing changes, the revision keeps answers alive. While much does, no two
+            # replicas poll the same revision, but they do poll in the same turn.
+            quiet = self._polled in (None, self._since)
+            self.edition = (catalogue_revision, self._since if quiet else turn)
+            self._polled = self._since
 
     def keys_of(self, poi_ids: Iterable[str]) -> tuple[int, ...]:
         """Leaves out the ids that name no place."""

@@ -10,7 +10,16 @@ from fastapi import APIRouter, Body, Request, Response
 from app.fields import TextId, one_or_many
 from app.geojson import GEOJSON, or_geojson, wants_geojson
 from app.pois.directory import Directory
-from app.pois.schemas import Categories, NewPoi, Poi, PoiFields, PoiPage, PoiPatch, Upserted
+from app.pois.schemas import (
+    Categories,
+    FoundPoi,
+    NewPoi,
+    Poi,
+    PoiFields,
+    PoiPage,
+    PoiPatch,
+    Upserted,
+)
 from app.pois.search import Search, count_categories, page_of_places, passing_filters
 from app.pois.store import delete_place, no_such_place, patch_place, put_places
 from app.problem import Problem
@@ -23,11 +32,11 @@ router = APIRouter(tags=["Catalogue"])
 @router.get(
     "/pois",
     response_model=PoiPage,
-    responses={200: or_geojson(Poi)},
+    responses={200: or_geojson(FoundPoi)},
     openapi_extra=documented(Search),
 )
 async def search_pois(request: Request) -> Response:
-    """Public places in order of creation, narrowed by name, category and area."""
+    """Public places by name, category and area: nearest first given a position, or oldest."""
     search, geojson = parse_query(Search, request.scope["query_string"]), wants_geojson(request)
     directory = await _directory(request)
     keys = passing_filters(directory, search)

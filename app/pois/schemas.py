@@ -41,6 +41,7 @@ class PoiFields(PoiPatch, Positioned):
     poi_id: Id | None = None
     visitors: Any = Field(None, description="Ignored, so that what GET gave can be sent back.")
     visibility: Any = Field(None, description="Ignored likewise.")
+    distance_km: Any = Field(None, description="Ignored likewise.")
 
 
 class NewPoi(PoiFields):
@@ -66,9 +67,13 @@ class Poi(BaseModel):
     )
 
 
+class FoundPoi(Poi):
+    distance_km: float | None = Field(description="From the `lat` and `lon` that were sent.")
+
+
 class PoiPage(BaseModel):
     total: int
-    items: list[Poi]
+    items: list[FoundPoi]
     next_cursor: str | None
 
 

@@ -12,7 +12,11 @@ from app.geojson import as_features
 from app.lists.filters import Filters
 from app.pois.directory import Directory
 from app.pois.schemas import Categories, Category
+from recommender.geo import distance_km, to_points
 from recommender.history import History
+
+_KEYS = 2**31
+_NO_DISTANCE = 30_000_000  # metres: further than anything on Earth
 
 
 class Search(Filters):
@@ -24,7 +28,7 @@ class Search(Filters):
         False, description="Also hidden places, private or not. For your own tools only."
     )
     limit: int = Field(100, ge=1, le=10_000)
-    cursor: str = Field("", pattern="^[0-9]{0,9}$", description="The last page's `next_cursor`.")
+    cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The last page's `next_cursor`.")
 
 
 def passing_filters(directory: Directory, search: Search) -> np.ndarray:
@@ -40,19 +44,32 @@ def passing_filters(directory: Directory, search: Search) -> np.ndarray:
 def page_of_places(
     directory: Directory, keys: np.ndarray, search: Search, geojson: bool
 ) -> dict[str, Any]:
-    """A `PoiPage`, in order of creation."""
+    """A `PoiPage`, nearest first given a position, and otherwise oldest first."""
     cards = directory.cards
     if search.include_hidden:
         keys = keys[[not cards[key].deleted for key in keys.tolist()]]
     for word in set(search.q.casefold().split()):
         keys = keys[[word in (cards[key].name or "").casefold() for key in keys.tolist()]]
-    rest = keys[keys >= int(search.cursor or 0)]
-    items = [directory.describe(key) for key in rest[: search.limit].tolist()]
+    # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
+    ranks = np.sort(_metres(directory, keys, search) * _KEYS + keys)
+    rest = ranks[ranks >= int(search.cursor or 0)]
+    items = []
+    for rank in rest[: search.limit].tolist():
+        metres, key = divmod(rank, _KEYS)
+        km = None if metres == _NO_DISTANCE else metres / 1000
+        items.append(directory.describe(key) | {"distance_km": km})
     return {
         "total": len(keys),
         **(as_features(items) if geojson else {"items": items}),
         "next_cursor": str(rest[search.limit]) if len(rest) > search.limit else None,
     }
+
+
+def _metres(directory: Directory, keys: np.ndarray, search: Search) -> np.ndarray:
+    if search.lat is None or search.lon is None:
+        return np.full(len(keys), _NO_DISTANCE)
+    km = distance_km(directory.catalogue.points[keys], to_points(search.lat, search.lon))
+    return np.fmin(np.round(1000 * km), _NO_DISTANCE).astype(np.int64)
 
 
 def count_categories(directory: Directory, keys: np.ndarray) -> Categories:

@@ -1,9 +1,8 @@
 """Keeps each place's count of distinct visitors exact."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
-from sqlalchemy import bindparam, update
+from sqlalchemy import bindparam, select, update
 
 from app.database.change import Change
 from app.database.tables import pois
@@ -12,23 +11,20 @@ from recommender.policy import VISITORS_TO_GO_PUBLIC
 
 _ADD = (
     update(pois)
-    .where(pois.c.key.in_(WANTED))
-    .values(visitors=pois.c.visitors + bindparam("gain"), revision=bindparam("stamp"))
-    .returning(pois.c.provisional, pois.c.visitors)
+    .where(pois.c.key == bindparam("poi_key"))
+    .values(visitors=pois.c.visitors + bindparam("gain"))
 )
+_PROVISIONAL = select(pois.c.key, pois.c.visitors).where(pois.c.key.in_(WANTED), pois.c.provisional)
 
 
 def add_visitors(change: Change, gains: Mapping[int, int]) -> None:
     """Takes the gain, or the loss, of each place by its key."""
-    keys_by_gain = defaultdict(list)
-    for key, gain in gains.items():
-        keys_by_gain[gain].append(key)
-    crossings = [
-        provisional and (now < VISITORS_TO_GO_PUBLIC) != (now - gain < VISITORS_TO_GO_PUBLIC)
-        for gain, keys in keys_by_gain.items()
-        for provisional, now in look_up(
-            change.connection, _ADD, keys, gain=gain, stamp=change.revision
-        )
-    ]
-    if any(crossings):
+    if not gains:
+        return
+    rows = [{"poi_key": key, "gain": n, "revision": change.revision} for key, n in gains.items()]
+    change.connection.execute(_ADD, rows)
+    if any(
+        (now < VISITORS_TO_GO_PUBLIC) != (now - gains[key] < VISITORS_TO_GO_PUBLIC)
+        for key, now in look_up(change.connection, _PROVISIONAL, gains)
+    ):
         change.announce_catalogue()

@@ -22,10 +22,9 @@ async def delete_user(request: Request, user_id: TextId) -> None:
 
 
 @router.get("/users/{user_id}/export")
-def export_user(request: Request, user_id: TextId) -> UserExport:
+async def export_user(request: Request, user_id: TextId) -> UserExport:
     """Everything that is stored about the user."""
-    with service_of(request).database.snapshot() as connection:
-        return read_user(connection, user_id)
+    return await service_of(request).read(lambda sql: read_user(sql, user_id))
 
 
 @router.post("/users/{user_id}/merge")
@@ -38,12 +37,11 @@ async def merge_user(request: Request, user_id: TextId, body: Merge) -> Merged:
 
 
 @router.get("/admin/users")
-def search_users(
+async def search_users(
     request: Request,
     prefix: Annotated[Text, Query(description="Only ids that start with this.")] = "",
     random: Annotated[bool, Query(description="A random choice, not the first by id.")] = False,
     limit: Annotated[int, Query(ge=1, le=1000)] = 20,
 ) -> Users:
     """Some users, with their numbers of check-ins."""
-    with service_of(request).database.read() as connection:
-        return find_users(connection, prefix, random, limit)
+    return await service_of(request).read(lambda sql: find_users(sql, prefix, random, limit))

@@ -64,6 +64,15 @@ def test_search_pages_by_name_and_shows_unpublished_places_only_on_request(clien
     assert (last["total"], last["next_cursor"]) == (6, None)
 
 
+def test_search_near_a_position_pages_nearest_first(client):
+    post(client, "/pois", [{"poi_id": "nowhere"}, *map(place, range(4))])
+    first = get(client, "/pois", lat=50.0021, lon=8, limit=2)
+    post(client, "/pois", place(9, lat=50.0021))
+    last = get(client, "/pois", lat=50.0021, lon=8, cursor=first["next_cursor"])
+    assert ids(first) + ids(last) == ["p2", "p3", "p1", "p0", "nowhere"]
+    assert [item["distance_km"] for item in last["items"]] == [0.122, 0.234, None]
+
+
 def test_categories_are_counted_whatever_their_case(client):
     names = ["Bar", "Park", "PARK", "Park", "Home", None]
     post(client, "/pois", [place(number, category=name) for number, name in enumerate(names)])
