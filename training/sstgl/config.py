@@ -1,10 +1,15 @@
-"""SSTGL's settings."""
+"""SSTGL's settings. docs/sstgl.md has what each departure from the paper is worth."""
 
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+# "step" is SEP and TEP together, with whichever of the two the data allows.
 Variant = Literal["lightgcn", "sgl", "sep", "tep", "scl", "tcl", "step"]
+SPATIAL: tuple[Variant, ...] = ("sep", "scl", "step")
+TEMPORAL: tuple[Variant, ...] = ("tep", "tcl", "step")
+# These use similarity to choose negatives; the others, to add edges.
+PRETEXT: tuple[Variant, ...] = ("scl", "tcl")
 
 
 class SstglConfig(BaseModel):
@@ -12,36 +17,73 @@ class SstglConfig(BaseModel):
 
     variant: Variant = "step"
     seed: int = Field(0, ge=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    # The backbone and the ranking loss
     dimensions: int = Field(64, ge=1, le=1024)
-    layers: int = Field(3, ge=0, le=8)
+    layers: int = Field(3, ge=0, le=8)  # L
+    negatives: int = Field(32, ge=1, le=1024)  # for each edge; 1 is BPR
 
+    # The similarity matrices and the views
+    geohash_precision: int = Field(6, ge=1, le=12)  # K_S
+    window_hours: float = Field(2, gt=0, le=24 * 366)  # K_T
     drop_ratio: float = Field(0.1, ge=0, lt=1)
-    spatial_ratio: float = Field(0.1, ge=0, le=4)
-    temporal_ratio: float = Field(0.1, ge=0, le=4)
-    geohash_precision: int = Field(6, ge=1, le=12)
-    window_hours: float = Field(2, gt=0)
+    spatial_ratio: float = Field(0.3, ge=0, le=4)  # r
+    temporal_ratio: float = Field(0.3, ge=0, le=4)
+    # The paper's r is a share of all implicit edges, which is quadratic in a crowded cell.
+    ratio_of: Literal["edges", "implicit"] = "edges"
 
-    temperature: float = Field(0.2, gt=0)
-    poi_weight: float = Field(1, ge=0)
-    ssl_weight: float = Field(0.02, ge=0)
-    l2_weight: float = Field(0.01, ge=0)
-    contrast_nodes: int = Field(1024, ge=2)
+    # The contrastive loss
+    temperature: float = Field(0.2, gt=0)  # τ
+    positives: int = Field(1, ge=1, le=64)  # Q: the place itself, then similar ones
+    negative_share: float = Field(0.05, gt=0, le=1)  # ρ
+    cosine: bool = True  # or the paper's dot product
+    positives_in_denominator: bool = True  # as in equation 14, but not in 12 and 13
+    contrast_nodes: int = Field(1024, ge=2)  # users, and places, sampled for each step
+    full_denominator: bool = False  # equation 14 over all nodes, not just the sampled ones
 
-    learning_rate: float = Field(0.02, gt=0)
+    # The objective
+    poi_weight: float = Field(1, ge=0)  # α
+    ssl_weight: float = Field(0.02, ge=0)  # λ1
+    l2_weight: float = Field(0.015, ge=0)  # λ2
+    weigh_by_degree: bool = True  # a node counts once for each edge in the two terms above
+
+    # Optimizing and stopping
+    learning_rate: float = Field(0.05, gt=0)
     steps_per_epoch: int = Field(8, ge=1)
+    averaging: float = Field(0.9, ge=0, lt=1)  # the decay of the weights' moving average
     max_epochs: int = Field(30, ge=1)
-    patience: int = Field(5, ge=1)
-    stop_cutoff: int = Field(20, ge=1)
-    validation_users: int | None = Field(2000, ge=1)
+    patience: int = Field(6, ge=1)
+    stop_cutoff: int = Field(20, ge=1)  # the k of the Recall@k that is watched
+    validation_users: int | None = Field(2000, ge=1)  # None for all
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
-        published = {
-            "variant": "tep",
-            "learning_rate": 0.005,
-            "ssl_weight": 0.05,
-            "l2_weight": 0.00005,
-            "patience": 10,
-            "stop_cutoff": 5,
-        }
-        return cls.model_validate(published | changes)
+        """The paper to the letter. Of the values that it tunes, each is one from its grid."""
+        return cls.model_validate(PAPER | changes)
+
+
+PAPER: dict[str, Any] = {
+    "variant": "tep",
+    "negatives": 1,
+    "drop_ratio": 0.1,
+    "spatial_ratio": 0.1,
+    "temporal_ratio": 0.1,
+    "ratio_of": "implicit",
+    "temperature": 0.2,
+    "positives": 1,
+    "negative_share": 0.05,
+    "cosine": False,
+    "positives_in_denominator": False,
+    "full_denominator": True,
+    "poi_weight": 1,
+    "ssl_weight": 0.05,
+    "l2_weight": 0.00005,
+    "weigh_by_degree": False,
+    "learning_rate": 0.005,
+    "averaging": 0,
+    "max_epochs": 1000,
+    "patience": 10,
+    "stop_cutoff": 5,
+    "validation_users": None,
+}

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# For each epoch: "epoch", "loss", and "recall", which is None without validation data.
+Curve = list[dict[str, float | None]]
+
 
 @dataclass(frozen=True)
 class Embeddings:
@@ -13,7 +16,7 @@ class Embeddings:
     pois: np.ndarray  # float32 [POIs, dimensions]
     weights: np.ndarray  # float32 [users + POIs, dimensions]: layer 0, for a warm start
     best_epoch: int
-    curve: list[dict[str, float | None]]  # "epoch", "loss", and "recall" if it was validated
+    curve: Curve
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         """Equation 5."""

@@ -2,18 +2,15 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
-from torch.nn.functional import cross_entropy, normalize, softplus
 
 from training.dataset import Dataset
-from training.evaluation.metrics import recall
-from training.evaluation.ranking import rank_unvisited
-from training.evaluation.split import new_places, visits
 from training.progress import Progress, silent
 from training.sstgl.config import SstglConfig
-from training.sstgl.embeddings import Embeddings
-from training.sstgl.graph import Graph
-from training.sstgl.similarity import Similarity
+from training.sstgl.embeddings import Curve, Embeddings
+from training.sstgl.objective import Objective
+from training.sstgl.validation import Validation
+
+INITIAL_SCALE = 0.02
 
 
 def fit(
@@ -24,73 +21,62 @@ def fit(
     start: Embeddings | None = None,
     epochs: int | None = None,
 ) -> Embeddings:
-    """Trains for at most `epochs`, and keeps the best on `validation`, or else the last."""
-    rng = np.random.default_rng(config.seed)
-    device = torch.device("cpu")
-    edges = visits(data)
-    n, (user, poi) = data.n_users, edges.nonzero()
-    seen = np.concatenate([edges.sum(axis=1), edges.sum(axis=0)]) > 0
-    pois = np.flatnonzero(seen[n:])
-    x = rng.normal(0, 0.02, (len(seen), config.dimensions)).astype(np.float32)
-    if start is not None:
-        x = np.where(start.weights.any(axis=1, keepdims=True), start.weights, x)
-    weights = torch.tensor(x * seen[:, None], requires_grad=True)
-    best = Embeddings(x[:n] * 0, x[n:] * 0, x * 0, 0, [])
-    if not len(data):
-        return best
-    decay = 2 * config.l2_weight / edges.nnz
-    optimizer = torch.optim.Adam([weights], config.learning_rate, weight_decay=decay, fused=True)
-    graph = Graph(edges, device)
-    added = []
-    if config.variant in ("sep", "step"):
-        spatial = Similarity.spatial(data.places, pois, config.geohash_precision)
-        added.append((spatial, config.spatial_ratio))
-    if config.variant in ("tep", "step"):
-        added.append((Similarity.temporal(data, config.window_hours), config.temporal_ratio))
-    users, targets = new_places(data, validation or data)
-    sample = rng.permutation(len(users))[: config.validation_users]
-    users, targets = users[sample], targets[sample]
+    """Returns the epoch that does best on `validation`, or else the last.
 
-    def view() -> Graph:
-        kept = rng.random(edges.nnz) >= config.drop_ratio
-        pairs = [(user[kept], poi[kept])]
-        for similarity, ratio in added:
-            drawn = rng.integers(edges.nnz, size=int(ratio * edges.nnz))
-            pairs.append((user[drawn], similarity.sample(poi[drawn], rng)))
-        ends = np.hstack(pairs)
-        return Graph(csr_array((np.ones(ends.shape[1], bool), ends), edges.shape), device)
-
-    def rows(z: torch.Tensor, nodes: np.ndarray) -> torch.Tensor:
-        return z.index_select(0, torch.as_tensor(nodes, dtype=torch.int64))
-
-    curve: list[dict[str, float | None]] = []
-    best_recall, epochs = -1.0, config.max_epochs if epochs is None else epochs
-    for epoch in range(1, max(epochs, 1) + 1):
-        views = [] if config.variant == "lightgcn" else [view(), view()]
-        for batch in np.array_split(rng.permutation(edges.nnz), min(8, edges.nnz)):
-            z = graph.readout(weights, config.layers)
-            u, p, q = user[batch], n + poi[batch], n + rng.choice(pois, len(batch))
-            loss = softplus((rows(z, u) * (rows(z, q) - rows(z, p))).sum(1)).mean()
-            if views:
-                z1, z2 = (one.readout(weights, config.layers) for one in views)
-                for nodes in (u, p):
-                    nodes = np.unique(nodes[: config.contrast_nodes])
-                    logits = normalize(rows(z1, nodes)) @ normalize(rows(z2, nodes)).T
-                    own = torch.arange(len(nodes))
-                    loss += config.ssl_weight * cross_entropy(logits / config.temperature, own)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-        vectors = graph.readout(weights.detach(), config.layers).numpy()
-        now = Embeddings(vectors[:n], vectors[n:], weights.detach().numpy().copy(), epoch, curve)
-        k = config.stop_cutoff
-        score = (
-            recall(rank_unvisited(now.scores, edges, users, k), targets, k) if len(users) else None
-        )
-        curve.append({"epoch": epoch, "loss": loss.item(), "recall": score})
-        progress("Learning embeddings", epoch / max(epochs, 1))
-        if score is None or score > best_recall:
-            best, best_recall = now, score or 0
+    `start` is an earlier fit of the same users and places; `epochs` replaces `max_epochs`.
+    """
+    training = Training(data, config, start)
+    check = Validation(data, validation, config) if validation else None
+    epochs = config.max_epochs if epochs is None else epochs
+    curve: Curve = []
+    best, best_recall = training.embeddings(0, curve), -1.0
+    for epoch in range(1, epochs + 1 if len(data) else 0):
+        curve.append({"epoch": epoch, "loss": training.epoch(), "recall": None})
+        latest = training.embeddings(epoch, curve)
+        progress("Learning embeddings", epoch / epochs)
+        if not check:
+            best = latest
+            continue
+        curve[-1]["recall"] = recall = check.recall(latest)
+        if recall > best_recall:
+            best, best_recall = latest, recall
         elif epoch - best.best_epoch >= config.patience:
             break
     return best
+
+
+class Training:
+    def __init__(self, data: Dataset, config: SstglConfig, start: Embeddings | None = None) -> None:
+        self.config, self.rng = config, np.random.default_rng(config.seed)
+        available = "cuda" if torch.cuda.is_available() else "cpu"
+        device = torch.device(available if config.device == "auto" else config.device)
+        self.objective = Objective(data, config, self.rng, device)
+        self.edges = self.objective.edges
+
+        shape = len(self.edges.degree), config.dimensions
+        x = INITIAL_SCALE * self.rng.standard_normal(shape, dtype=np.float32)
+        if start is not None:
+            np.copyto(x, start.weights, where=start.weights.any(axis=1, keepdims=True))
+        x[self.edges.degree == 0] = 0
+        self.x = torch.tensor(x, device=device, requires_grad=True)
+        self.average = self.x.detach().clone()
+        self.optimizer = torch.optim.Adam([self.x], config.learning_rate, fused=True)
+
+    def epoch(self) -> float:
+        """One pass over the edges. Returns the mean loss."""
+        self.objective.redraw_views()
+        batches = self.edges.batches(self.config.steps_per_epoch, self.config.negatives, self.rng)
+        total = 0.0
+        for batch in batches:
+            self.optimizer.zero_grad()
+            loss = self.objective(self.x, batch)
+            loss.backward()
+            self.optimizer.step()
+            self.average.lerp_(self.x.detach(), 1 - self.config.averaging)
+            total += loss.item()
+        return total / len(batches)
+
+    def embeddings(self, epoch: int, curve: Curve) -> Embeddings:
+        z = self.objective.graph.readout(self.average, self.config.layers).cpu().numpy()
+        users, pois = np.split(z, [self.edges.n_users])
+        return Embeddings(users, pois, self.average.cpu().numpy().copy(), epoch, curve)

@@ -28,7 +28,7 @@ class Similarity:
         """Among `pois`: the same geohash cell or, without coordinates, the same region."""
         names = [_cell(places, poi, precision) for poi in pois.tolist()]
         numbers: dict[object, int] = {}
-        cells = np.array([numbers.setdefault(name, len(numbers)) for name in names])
+        cells = np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=int)
         order = np.argsort(cells, kind="stable")
         return cls(pois[order], *_stretches(cells[order], 0), len(places))
 
@@ -55,17 +55,22 @@ class Similarity:
         similar[possible] = self.row[others + (others >= spots)]
         return similar
 
-    def matrix(self, pois: np.ndarray) -> csr_array:
-        """The matrix among these distinct places. It is quadratic in a crowded cell."""
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> csr_array:
+        """The matrix between two lists of distinct places. It is quadratic in a crowded cell."""
+        row_spots, row = self._find(rows)
+        column_spots, column = self._find(columns)
+        start = np.searchsorted(column_spots, self.start[row_spots])
+        length = np.searchsorted(column_spots, self.stop[row_spots]) - start
+        within = np.arange(length.sum()) + np.repeat(start - (np.cumsum(length) - length), length)
+        pairs = np.repeat(row, length), column[within]
+        return csr_array((np.ones(len(within), dtype=bool), pairs), (len(rows), len(columns)))
+
+    def _find(self, pois: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The spots in the row that hold one of these places, and which one."""
         index = np.full(self.n_pois, -1, dtype=np.int32)
         index[pois] = np.arange(len(pois))
-        kept = np.flatnonzero(index[self.row] >= 0)
-        row = index[self.row[kept]]
-        start = np.searchsorted(kept, self.start[kept])
-        length = np.searchsorted(kept, self.stop[kept]) - start
-        others = np.arange(length.sum()) + np.repeat(start - (np.cumsum(length) - length), length)
-        pairs = np.repeat(row, length), row[others]
-        return csr_array((np.ones(len(others), dtype=bool), pairs), shape=(len(pois), len(pois)))
+        spots = np.flatnonzero(index[self.row] >= 0)
+        return spots, index[self.row[spots]]
 
 
 def _cell(places: Places, poi: int, precision: int) -> object:

@@ -1,0 +1,52 @@
+"""Data augmentation: equations 8 to 11."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from training.dataset import Dataset
+from training.sstgl.config import PRETEXT, SPATIAL, TEMPORAL, SstglConfig
+from training.sstgl.edges import Edges
+from training.sstgl.similarity import Similarity
+
+
+class Views:
+    """Draws perturbed copies of the graph, from the similarities that the variant and data have."""
+
+    def __init__(self, data: Dataset, edges: Edges, config: SstglConfig) -> None:
+        self.edges, self.config = edges, config
+        self.ratios: dict[Similarity, float] = {}
+        if config.variant in SPATIAL:
+            spatial = Similarity.spatial(data.places, edges.pois, config.geohash_precision)
+            self.ratios[spatial] = config.spatial_ratio
+        if config.variant in TEMPORAL:
+            self.ratios[Similarity.temporal(data, config.window_hours)] = config.temporal_ratio
+        self.similarities = [similarity for similarity in self.ratios if similarity]
+
+    def draw(self, rng: np.random.Generator) -> csr_array:
+        """Drops some edges and, for SEP and TEP, adds implicit ones."""
+        kept = rng.random(len(self.edges)) >= self.config.drop_ratio
+        parts = [(self.edges.user[kept], self.edges.poi[kept])]
+        if self.config.variant not in PRETEXT:
+            implicit = self._sampled if self.config.ratio_of == "edges" else self._enumerated
+            parts += [implicit(similarity, rng) for similarity in self.similarities]
+        user, poi = (np.concatenate(ends) for ends in zip(*parts, strict=True))
+        return csr_array((np.ones(len(user), dtype=bool), (user, poi)), self.edges.matrix.shape)
+
+    def _sampled(
+        self, similarity: Similarity, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Entries of E·M without building it: an edge, then a place similar to its own."""
+        drawn = np.sort(
+            rng.integers(len(self.edges), size=round(self.ratios[similarity] * len(self.edges)))
+        )
+        similar = similarity.sample(self.edges.poi[drawn], rng)
+        found = similar != self.edges.poi[drawn]
+        return self.edges.user[drawn][found], similar[found]
+
+    def _enumerated(
+        self, similarity: Similarity, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        pois = np.arange(self.edges.n_pois)
+        user, poi = (self.edges.matrix @ similarity.between(pois, pois)).nonzero()
+        drawn = rng.random(len(user)) < self.ratios[similarity]
+        return user[drawn], poi[drawn]
