@@ -19,7 +19,8 @@ def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     target = f"{table.name} ({', '.join(rows.columns)})"
     if connection.dialect.name == "postgresql":
         text = io.BytesIO()
-        rows.write_csv(text, include_header=False)
+        # Unquoted, the text \. would end the data.
+        rows.write_csv(text, include_header=False, quote_style="non_numeric")
         driver: Any = connection.connection.driver_connection
         with driver.cursor().copy(f"COPY {target} FROM STDIN (FORMAT csv)") as copy:
             copy.write(text.getbuffer())

@@ -35,8 +35,8 @@ def split(text: pl.Series) -> pl.DataFrame:
     afternoon = pl.col("half").str.to_lowercase() == "p"
     hour = pl.when(hour <= 12).then(hour % 12 + 12 * afternoon).fill_null(hour)
     second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
-    clock = pl.when(hour < 24, minute < 60, second < 61).then(hour * 3600 + minute * 60 + second)
-    clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(clock)
+    given = pl.when(hour < 24, minute < 60, second < 61).then(hour * 3600 + minute * 60 + second)
+    clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(given)
 
     digits = pl.col("zone").str.replace_all(r"\D", "").str.zfill(2).str.pad_end(4, "0")
     minutes = digits.cast(pl.Int64) // 100 * 60 + digits.cast(pl.Int64) % 100

@@ -1,9 +1,9 @@
 """What the flags of `wherenext import` say."""
 
-import codecs
-import zoneinfo
 from dataclasses import dataclass
 from pathlib import Path
+
+import polars as pl
 
 from app.importing.fields import USUAL_NAMES
 from app.importing.layouts import LAYOUTS
@@ -35,10 +35,12 @@ class ImportOptions:
                     f"--columns takes FIELD=COLUMN, and {field!r} is not one of the fields "
                     f"{', '.join(USUAL_NAMES)}."
                 )
-        if self.timezone and self.timezone not in zoneinfo.available_timezones() | {"UTC"}:
-            raise Problem(f"--timezone {self.timezone} is not a zone's name, such as Europe/Paris.")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            pl.select(pl.datetime(2000, 1, 1).dt.replace_time_zone(self.timezone))
+        except pl.exceptions.PolarsError:
+            raise Problem(f"--timezone {self.timezone} is not a name like Europe/Paris.") from None
+        try:
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise Problem(f"--encoding {self.encoding} is not known. Try cp1252.") from None
 

@@ -20,7 +20,7 @@ class Reading:
         layout = f", in the layout {table.layout}" if table.layout else ""
         if not layout and table.first_line > 2:
             layout = f", from {table.grid.unit} {table.first_line} on"
-        rows = f"{self.rows:,} rows of {table.content.noun}"
+        rows = f"{_some(self.rows, 'row')} of {table.content.noun}"
         yield f"{table.path}: {rows}, read as {table.grid.description}{layout}"
         names = [
             ascii(name)[1:-1] if name and not table.layout else f"column {number}"
@@ -61,10 +61,8 @@ class Report:
         if self.dry_run:
             yield "This was a dry run: nothing was stored."
         else:
-            yield (
-                f"Stored {self.checkins:,} new check-ins, {self.users:,} new users "
-                f"and {self.places:,} new places."
-            )
+            new = {"check-in": self.checkins, "user": self.users, "place": self.places}
+            yield "Stored {}, {} and {}.".format(*(_some(n, f"new {x}") for x, n in new.items()))
         for count, what in [
             (self.feedback, "New clicks and dismissals"),
             (self.repeats, "Check-ins that were repeats or already stored"),
@@ -84,3 +82,7 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -90,5 +91,5 @@ class Delimited(Grid):
         self.text.check("".join(lines), first_line)
         return frame_of(rows, starts, faults, width), len(lines)
 
-    def _rows(self, lines: Iterator[str], *, strict: bool = False) -> "csv.Reader":
+    def _rows(self, lines: Iterator[str], *, strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import orjson
+
 from app.importing.formats.grid import BATCH_ROWS, HEAD_ROWS, Batch, Grid, frame_of, head_of
 from app.importing.formats.text import Text
 from app.importing.layouts import Layout
@@ -56,6 +58,8 @@ class Records(Grid):
                 self.text.check(line, number)
                 done = done if number % 1000 else reader.done
                 try:
+                    if "\\ud" in line or "\\uD" in line:
+                        orjson.loads(line)  # refuses half of a surrogate pair
                     if line.strip():
                         yield number, _record(_decode(line)), done
                 except (ValueError, RecursionError):

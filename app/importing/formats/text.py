@@ -14,10 +14,13 @@ from app.problem import Problem
 BLOCK_CHARACTERS = 8_000_000
 MAX_LINE_CHARACTERS = 10_000_000
 
-codecs.register_error(
-    "latin1",
-    lambda error: (error.object[error.start : error.end].decode("latin-1"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_latin1(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("latin-1"), error.end
+
+
+codecs.register_error("latin1", _as_latin1)
 
 
 @dataclass(frozen=True)

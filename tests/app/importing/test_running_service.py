@@ -1,0 +1,43 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from app.importing.importer import import_files
+from app.importing.storing import checkins as storing
+from tests.app.importing.results import stored
+
+
+def test_a_service_answers_and_takes_checkins_during_an_import(client, database, file, monkeypatch):
+    import_files(database, [], file("poi_id,category\n" + "".join(f"p{n},Bar\n" for n in range(9))))
+    path = file("user_id,poi_id\n" + "".join(f"u{n},p{n % 8}\n" for n in range(15)))
+    store, chunks_at_each_write = storing._store, set()
+    chunks = []
+
+    def slowly(*arguments):
+        chunks.append(store(*arguments))
+        time.sleep(0.15)
+
+    monkeypatch.setattr(storing, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(storing, "_store", slowly)
+    assert len(client.get("/users/u14/recommendations?k=20").json()["items"]) == 9
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(import_files, database, [path])
+        while not running.done():
+            checkin = {"user_id": "u9", "poi_id": "p1"}
+            assert client.post("/checkins", json=checkin).status_code == 201
+            assert client.get("/users/u9/recommendations").status_code == 200
+            chunks_at_each_write.add(len(chunks))
+        assert running.result().checkins == 15
+
+    assert len(chunks_at_each_write - {0, 15}) >= 2
+    items = client.get("/users/u14/recommendations?k=20").json()["items"]
+    assert {item["poi_id"] for item in items} == {f"p{n}" for n in range(9)} - {"p6"}
+    assert client.get("/pois/p1").json()["visitors"] == 2
+    assert stored(database)["pois"]["p1"]["visitors"] == 2
+
+
+def test_a_cached_answer_ends_with_an_import_for_its_user(client, database, file):
+    import_files(database, [file("user,place,category\nu,a,Bar\nv,b,Bar\nv,c,Bar\nw,b,Bar\n")])
+    assert len(client.get("/users/u/recommendations").json()["items"]) == 2
+    import_files(database, [file("user,place\nu,b\n")])
+    items = client.get("/users/u/recommendations").json()["items"]
+    assert [item["poi_id"] for item in items] == ["c"]
