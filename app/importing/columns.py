@@ -8,7 +8,9 @@ from app.importing.options import ImportOptions
 from app.importing.table import Table
 from app.problem import Problem
 
-_CLOCK = r"\d\d?:\d\d.*"
+# What a column that holds a time might be called, and what its cells look like.
+_TIME = r"\b(year|day|hour)$|date|time(?!.?zone)", SHAPES["timestamp"] + r"|\w+ \w+,? (19|20)\d\d"
+_TIME_BESIDE_A_DATE = r"^hour", r"\d\d?:\d\d.*"
 _ZONE = r"time.?zone|^tz|utc.?offset"
 _PAIR = r".*?-?\d+\.\d+[,; ]+-?\d+\.\d+\W*"
 
@@ -66,8 +68,8 @@ def check_no_zone_column(table: Table, columns: dict[str, int]) -> None:
     """Times without a zone are UTC, unless the file hints otherwise."""
     times = [table.header[columns[field]] for field in ("date", "timestamp") if field in columns]
     zones = [name for name in table.header if re.search(_ZONE, name, re.IGNORECASE)]
-    hints = zones + [name for name in times if "local" in name.lower()]
-    if hints and "utc" not in "".join(times).lower():
+    hints = zones + [name for name in times if re.search(r"(?i:local)|\([A-Z]+T\)", name)]
+    if hints and not re.search("(?i)utc|gmt", "".join(times)):
         raise Problem(
             f"{table.path}: the times name no zone, and the column {hints[0]!r} suggests that "
             "they are not UTC. Pass --timezone, with UTC or a name such as Europe/Paris."
@@ -93,9 +95,10 @@ def _notice_unused(table: Table, columns: dict[str, int], settled: set[str]) -> 
         cells = [row[column] for row in table.sample if column < len(row) and row[column]]
         if column in columns.values() or not cells:
             continue
-        time = _CLOCK if "date" in columns else SHAPES["timestamp"]
+        names, shape = _TIME_BESIDE_A_DATE if "date" in columns else _TIME
+        is_time = re.search(names, name, re.IGNORECASE) or _most(shape, cells)
         label = name or str(column + 1)
-        if table.content is CHECKINS and "timestamp" not in settled and _most(time, cells):
+        if table.content is CHECKINS and "timestamp" not in settled and is_time:
             raise Problem(
                 f"{table.path}: is {label!r} the time of each check-in? Pass --columns "
                 f"'timestamp={label}' if so, and --columns timestamp= if not."

@@ -1,5 +1,7 @@
 """Splits a time as people spell it into its parts, and reads its date."""
 
+from datetime import date
+
 import polars as pl
 
 from app.problem import Problem
@@ -20,16 +22,16 @@ _COMPACT = r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?$"
 _PARTS = (
     r"(?i-u)^(?<date>(?u:.)*?)(?:(?:T|[\s,]+(?:at )?)(?<hour>\d\d?):(?<minute>\d\d)"
     r"(?::(?<second>\d\d(?:[.,]\d+)?))?\s*(?:(?<half>[ap])\.?m\.?)?"
-    r"\s*(?<zone>(?:Z|UTC|GMT)?(?:[+-](?:\d\d:?\d\d|\d\d?))?)(?<year> \d{4})?)?$"
+    r"\s*(?<zone>(?:Z|UTC|GMT)?(?:[+-](?:[01]\d:?[0-5]\d|[01]?\d))?)(?<year> \d{4})?)?$"
 )
 
 
 def split(text: pl.Series) -> pl.DataFrame:
     """Gives `date` as text, `clock` in microseconds (null if impossible) and `offset` likewise."""
     spaced = text.str.replace(_COMPACT, "$1 $2:$3:$4$5").str.replace_many(["\u202f", "\xa0"], [" "])
-    date = pl.concat_str("date", "year", ignore_nulls=True).str.strip_chars(" .")
-    date = date.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+", "")
-    date = date.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"(?i)\bsept\b", "Sep")
+    day = pl.concat_str("date", "year", ignore_nulls=True).str.strip_chars(" .")
+    day = day.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+", "")
+    day = day.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"(?i)\bsept\b", "Sep")
 
     hour, minute = pl.col("hour").cast(pl.Int64), pl.col("minute").cast(pl.Int64)
     afternoon = pl.col("half").str.to_lowercase() == "p"
@@ -45,7 +47,7 @@ def split(text: pl.Series) -> pl.DataFrame:
         spaced.str.extract_groups(_PARTS)
         .struct.unnest()
         .select(
-            date=date.str.replace_all(r"[\s,./-]+", "-"),
+            date=day.str.replace_all(r"[\s,./-]+", "-"),
             clock=(clock * 1e6).round().cast(pl.Int64),
             offset=pl.when(pl.col("zone") != "").then(sign * minutes * 60_000_000),
         )
@@ -63,6 +65,8 @@ def only_order(dates: pl.Series, file: str) -> str:
     """The order that reads the most of a file's dates. Only the user can break a tie."""
     dates = dates.filter(dates.str.contains(UNORDERED)).unique().sort()
     readings = {order: parse(dates, formats) for order, formats in ORDERS.items()}
+    # 30/03/24 is not in 2030.
+    readings["year first"] = readings["year first"].set(readings["year first"] > date.today(), None)
     best, *others = sorted(readings, key=lambda order: -readings[order].count())
     for other in others:
         differing = dates.filter(readings[best].ne_missing(readings[other]))

@@ -39,6 +39,9 @@ class Rules:
             text, most = pl.col(field).str, _LENGTHS[field]
             self._refuse(field, text.len_chars() > most, f"is over {most} characters long")
             self._refuse(field, text.contains("\0", literal=True), "holds a NUL character")
+        for field in () if exported else [f for f in content.required if f.endswith("_id")]:
+            rounded = pl.col(field).str.contains(r"^\d[.,]\d+E\+\d\d$")
+            self._refuse(field, rounded, "has lost digits to a spreadsheet: keep the ids as text")
         if content is POIS and not exported:
             self._footer(fields)
         if "timestamp" in fields:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from app.importing.fields import CHECKINS, POIS, Content
-from app.importing.formats.grid import Batch, Grid
+from app.importing.formats.grid import MAX_COLUMNS, Batch, Grid
 from app.importing.formats.opening import grids_of, naming_damage
 from app.importing.formats.workbook import Sheet
 from app.importing.layouts import LAYOUTS
@@ -61,6 +61,8 @@ def find_table(path: Path, content: Content, options: ImportOptions) -> Table:
         grids = [grid for grid in grids_of(path, options) if grid.head]
     if not grids:
         raise Problem(f"{path} is empty.")
+    if any(_usual_width(grid) > MAX_COLUMNS for grid in grids):
+        raise Problem(f"{path} has more than {MAX_COLUMNS} columns.")
     headed = [table for grid in grids if (table := _by_header(path, content, grid, options))]
     sheets = [t for t in headed if isinstance(t.grid, Sheet) and _holds(t) is content]
     if len(sheets) > 1:
@@ -105,6 +107,8 @@ def _usual_width(grid: Grid) -> int:
 def _by_layout(path: Path, content: Content, grid: Grid, options: ImportOptions) -> Table:
     rows = {line: row for line, row in grid.head.items() if sum(map(bool, row)) > 1} or grid.head
     line, first = next(iter(rows.items()))
+    if len(first) == 1:
+        raise Problem(f"{path} has no commas, tabs, semicolons or bars between its cells.")
     layouts = {name: layout for name, layout in LAYOUTS.items() if layout.content is content}
     named = [name for name in options.layouts if name in layouts]
     numbers = {field for field, column in options.chosen_columns if column.isdigit()}

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import polars as pl
 
+from app.database.clock import SECOND
 from app.importing import dates
 from app.importing.options import ImportOptions
 from app.problem import Problem
@@ -82,7 +83,7 @@ class TimeReader:
         parts = dates.split(text)
         days = parts["date"].str.replace(r"^(\d+)-", "$1.").cast(pl.Float64, strict=False)
         seconds = ((days.clip(0, 1e6) - _SPREADSHEET_DAYS_TO_1970) * 86400).round()
-        return self._local(seconds.cast(pl.Int64, strict=False) * 1_000_000 + parts["clock"])
+        return self._local(seconds.cast(pl.Int64, strict=False) * SECOND + parts["clock"])
 
     def _spelled(self, text: pl.Series) -> pl.Series:
         written, clock, offset = dates.split(text)
@@ -101,9 +102,13 @@ class TimeReader:
         if wall.count():
             self.zoneless = True
             self.remarks.add(f"times without a zone are {zone or 'UTC (see --timezone)'}")
-        times = pl.from_epoch(wall, "us")
-        zoned = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        return zoned.dt.epoch("us")
+
+        def instant(micros: pl.Series) -> pl.Series:
+            times = pl.from_epoch(micros, "us").dt
+            return times.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+
+        # A time in the hour that the clocks skip is from one that was not yet put forward.
+        return instant(wall).fill_null(instant(wall + 3600 * SECOND)).dt.epoch("us")
 
     @cached_property
     def _order(self) -> str:

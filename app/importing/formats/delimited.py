@@ -13,7 +13,7 @@ from app.importing.formats.text import Reader, Text
 from app.importing.layouts import Layout
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
-_BROKEN_QUOTE = 'a quoted cell does not end with its quote (inside one, write " as "")'
+_BROKEN_QUOTE = 'a quoted cell is too long or does not end with its quote (inside, write " as "")'
 
 
 class Delimited(Grid):

@@ -13,6 +13,7 @@ from app.importing.layouts import Layout
 
 HEAD_ROWS = 100
 BATCH_ROWS = 100_000
+MAX_COLUMNS = 1000
 
 # The cells are in the columns "0", "1", …; `line` counts from 1; `fault` says why a row is
 # unreadable. With it comes the share of the file that has been read.

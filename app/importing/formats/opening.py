@@ -4,7 +4,7 @@ import codecs
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import fastexcel
@@ -35,8 +35,7 @@ def grids_of(path: Path, options: ImportOptions) -> list[Grid]:
             workbook = fastexcel.read_excel(start + content.read())
             names = [options.sheet] if options.sheet else workbook.sheet_names
             return [Sheet(workbook, name) for name in names]
-    marked = start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    text = Text(path, "UTF-16" if marked else options.encoding or "UTF-8")
+    text = Text(path, _encoding(path, start, options.encoding))
     if text.start()[:100].count("\0") > 2:
         raise Problem(
             f"{path} is not {text.encoding} text, Parquet or xlsx. "
@@ -45,6 +44,21 @@ def grids_of(path: Path, options: ImportOptions) -> list[Grid]:
     if re.match(r"\s*(\[\s*)?\{", text.start()):
         return [Records(text)]
     return [Delimited(text, separator) for separator in SEPARATORS]
+
+
+def _encoding(path: Path, start: bytes, named: str | None) -> str:
+    """The flag covers every file of an import, so one that shows its own encoding keeps it."""
+    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+        return "UTF-32"
+    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "UTF-16"
+    if named is None:
+        return "UTF-8"
+    with unzipped(path) as (content, _), suppress(UnicodeDecodeError):
+        blocks = codecs.iterdecode(iter(lambda: content.read(1 << 20), b""), "utf-8")
+        if False in {block.isascii() for block in blocks}:
+            return "UTF-8"
+    return named
 
 
 @contextmanager

@@ -7,12 +7,19 @@ from typing import Any
 
 import orjson
 
-from app.importing.formats.grid import BATCH_ROWS, HEAD_ROWS, Batch, Grid, frame_of, head_of
+from app.importing.formats.grid import (
+    BATCH_ROWS,
+    HEAD_ROWS,
+    MAX_COLUMNS,
+    Batch,
+    Grid,
+    frame_of,
+    head_of,
+)
 from app.importing.formats.text import Text
 from app.importing.layouts import Layout
 from app.problem import Problem
 
-MAX_KEYS = 500
 # Numbers stay as they were written, so that a long id keeps its digits.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 _FAULT = "\0"
@@ -30,8 +37,8 @@ class Records(Grid):
         keys: dict[str, Any] = {}
         for _, record, _ in self._records():
             keys |= record
-            if len(keys) > MAX_KEYS:
-                raise Problem(f"{text.path} has more than {MAX_KEYS} different keys.")
+            if len(keys) > MAX_COLUMNS:
+                raise Problem(f"{text.path} has more than {MAX_COLUMNS} different keys.")
         self.keys = [key for key in keys if key != _FAULT]
         first = islice(self._records(), HEAD_ROWS)
         rows = ((line, list(map(record.get, self.keys))) for line, record, _ in first)
@@ -93,7 +100,8 @@ def _record(value: Any) -> dict[str, Any]:
     record = _flat({"id": value.get("id")} | (properties if isinstance(properties, dict) else {}))
     match value.get("geometry"):
         case {"type": "Point", "coordinates": [str(lon), str(lat), *_]}:
-            return record | {"lon": lon, "lat": lat}
+            others = {k: v for k, v in record.items() if k.lower() not in ("lon", "lat")}
+            return others | {"lon": lon, "lat": lat}
         case None:
             return record
     return record | {_FAULT: "its geometry is not a Point"}

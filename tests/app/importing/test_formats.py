@@ -61,6 +61,7 @@ def test_another_encoding_must_be_named(file):
     path = file(table().encode("cp1252"))
     assert "line 2" in refusal(path) and "--encoding" in refusal(path)
     assert read(path, encoding="cp1252") == EXPECTED
+    assert read(file(table()), encoding="cp1252") == EXPECTED
 
 
 @pytest.mark.parametrize("block", [7, 1000])

@@ -83,6 +83,7 @@ BAD_ROWS = {
     ",p,1710439500": "user_id is empty",
     f"u,{'p' * 257},1710439500": "over 256 characters",
     "u\0,p,1710439500": "NUL",
+    "1.23457E+15,p,1710439500": "lost digits",
     "u,p,": "timestamp is empty",
     "u,p,1710439500,,NaN,2": "lat 'NaN'",
     "u,p,1710439500,,120,30": "swapped",

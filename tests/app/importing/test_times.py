@@ -63,6 +63,7 @@ def test_one_date_anywhere_in_the_file_tells_day_from_month(times, monkeypatch):
     assert instants(times(*unclear, "02/13/2024"))[0] == "2024-01-02 00:00:00"
     assert "%d/%m/%Y or %m/%d/%Y" in refusal(times(*unclear))
     assert "line 9" in refusal(times(*unclear, "13/02/2024", "14/02/2024", "02/13/2024"))
+    assert instants(times("30/03/99", "01/03/99"))[1] == "1999-03-01 00:00:00"
     assert "year first" in refusal(times("2024-03-14 18:05:00", "24-03-14 18:05:00"))
 
 
@@ -90,6 +91,11 @@ def test_a_zone_applies_only_to_times_that_name_none(times):
         "12",
         "12",
     ]
+
+
+def test_times_around_a_change_of_the_clocks_are_kept(times):
+    path = times("2024-03-31 02:30:00", "2024-10-27 02:30:00")
+    assert instants(path, timezone="Europe/Paris") == ["2024-03-31 01:30:00", "2024-10-27 00:30:00"]
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
