@@ -18,14 +18,14 @@ from packaging.utils import canonicalize_name
 from tests.support.backends import PostgreSQL, Redis
 from tests.support.processes import ROOT
 from tests.support.programs import eventually, free_port, require
-from tests.support.town import QUICK_TRAINING, served_version
+from tests.support.town import QUICK_TRAINING, job_when, served_version
 
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
     # A copy, so that a developer's .env is not read.
     file = shutil.copy(ROOT / "docker-compose.yml", tmp_path_factory.mktemp("compose"))
-    command = [require("docker-compose"), "-f", file, "--profile=tools", "config", "--format=json"]
+    command = [require("docker-compose"), "-f", file, "config", "--format=json"]
     return json.loads(subprocess.check_output(command, env={"HOME": str(Path(file).parent)}))[
         "services"
     ]
@@ -49,7 +49,8 @@ def test_the_stack_restarts_checks_its_health_and_publishes_only_the_api(service
 
 def test_the_lock_file_pins_every_dependency():
     lines = (ROOT / "requirements.lock").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    pinned = (line.split("==") for line in lines)
+    pins = {canonicalize_name(name): version for name, version in pinned}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     for requirement in map(Requirement, project["dependencies"]):
         assert pins[canonicalize_name(requirement.name)] in requirement.specifier
@@ -62,7 +63,7 @@ class Stage:
     def __init__(self, services, folder):
         self._services = services
         self.port = free_port()
-        self.swaps = {"$$": "$", "0.0.0.0": "127.0.0.1", ":8000": f":{self.port}"}
+        self.swaps = {"0.0.0.0": "127.0.0.1", ":8000": f":{self.port}"}
         self.swaps |= {path: f"{folder}{path}" for path in ("/data", "/secrets", "/tmp")}
         for path in ("data", "secrets", "tmp"):
             (folder / path).mkdir()
@@ -116,18 +117,20 @@ def test_the_services_work_together_as_the_file_starts_them(services, tmp_path):
         for process in processes:
             stack.callback(process.kill)
         eventually(lambda: stage.healthy("worker"))
-        stage.run("demo-city")
+        stage.run("api", ["wherenext", "demo", "--load"])
         eventually(lambda: stage.healthy("api"))
 
-        key = stage.run("api", ["wherenext", "keys", "api"])
+        key = stage.run("api", ["wherenext", "keys", "admin"])
         with httpx.Client(
             base_url=f"http://127.0.0.1:{stage.port}",
             headers={"Authorization": f"Bearer {key}"},
             trust_env=False,
             timeout=60,
         ) as client:
-            eventually(lambda: served_version(client), 240)
+            eventually(lambda: served_version(client))
             assert client.get("/users/user1/recommendations").json()["strategy"] == "personalized"
+            job_id = client.post("/admin/retrain").json()["job_id"]
+            job_when(client, job_id, lambda job: job["status"] != "queued")
         for process in processes:
             process.terminate()
         assert [process.wait(30) for process in processes] == [0, 0]

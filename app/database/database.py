@@ -3,7 +3,8 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -24,7 +25,6 @@ class Database:
     @classmethod
     def open(cls, settings: Settings) -> "Database":
         """Connects, and brings the schema up to date."""
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         default = URL.create("sqlite", database=str(settings.data_dir / "wherenext.db"))
         url = make_url(settings.database_url or default)
         if settings.database_password_file:
@@ -85,17 +85,25 @@ class Database:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    # The file holds the keys and everyone's whereabouts, so only its owner may read it.
+    file = Path(str(url.database))
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        file.touch(mode=0o600, exist_ok=False)
     # `isolation_level=None` leaves BEGIN to us. Parameters stay out of errors, and so of logs.
     engine = create_engine(
         url,
         connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
         hide_parameters=True,
+        max_overflow=-1,  # reads run on the event loop, which must never wait for a connection
     )
 
     @event.listens_for(engine, "connect")
     def make_durable(connection: sqlite3.Connection, _record: object) -> None:
         _switch_to_wal(connection)
         connection.execute("PRAGMA synchronous=FULL")
+        # Gives the space back after a large import.
+        connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
 
     return engine
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app.database.database import Database
@@ -39,16 +40,20 @@ def run(settings: Settings, host: str, port: int, workers: int = 1, retrain: boo
         valid_keys(settings, database)
         if retrain:
             stack.enter_context(Worker(settings, database).in_background())
-        log.info("Starting on http://%s:%d", host, listener.getsockname()[1])
+        port = listener.getsockname()[1]
+        log.info("Starting on http://%s:%d. `wherenext keys` shows the keys.", host, port)
         if workers == 1:
             server = uvicorn.Server(_config(settings, 1, None))
             server.run([listener])
-            if not server.started:
-                raise Problem("The server could not start. The log above says why.")
+            started = server.started
         else:
             folder = stack.enter_context(scratch_folder())
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
-            Multiprocess(_config(settings, workers, folder), sockets=[listener]).run()
+            group = Multiprocess(_config(settings, workers, folder), sockets=[listener])
+            group.run()
+            started = all(process.exitcode != STARTUP_FAILURE for process in group.processes)
+        if not started:
+            raise Problem("The server could not start. The log above says why.")
 
 
 def _bind(host: str, port: int) -> socket.socket:

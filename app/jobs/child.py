@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Self
@@ -14,8 +15,11 @@ from app.jobs.outcome import Outcome
 from app.logs import configure_logs
 from app.orphans import when_parent_dies
 from app.settings import Settings
+from training.progress import Progress
 
 log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,9 @@ class TrainingProcess:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        # Asked first, so that it releases its semaphores.
+        self._process.terminate()
+        self._process.join(GRACE_SECONDS)
         self._process.kill()
         # The group does not exist while the child is still starting.
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -68,16 +75,22 @@ class TrainingProcess:
 def _run(settings: Settings, tune_seconds: float | None, parent: Connection) -> None:
     os.setpgrp()
     when_parent_dies(lambda: os.killpg(os.getpid(), signal.SIGKILL))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     os.nice(settings.training_niceness)
     configure_logs(settings)
+    result = _train(settings, tune_seconds, lambda *step: parent.send(Step(*step)))
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it is about to leave anyway
+    parent.send(result)
+
+
+def _train(settings: Settings, tune_seconds: float | None, progress: Progress) -> Outcome | Failure:
     try:
         from app.jobs.training import train_and_store
 
-        parent.send(train_and_store(settings, tune_seconds, lambda *step: parent.send(Step(*step))))
+        return train_and_store(settings, tune_seconds, progress)
     except Exception as error:
         if problem := as_problem(error):
-            parent.send(Failure(problem.detail))
-        else:
-            log.exception("Training failed")
-            first_line = str(error).partition("\n")[0]
-            parent.send(Failure(f"Training failed with {type(error).__name__}: {first_line}"))
+            return Failure(problem.detail)
+        log.exception("Training failed")
+        first_line = str(error).partition("\n")[0]
+        return Failure(f"Training failed with {type(error).__name__}: {first_line}")

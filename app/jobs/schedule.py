@@ -19,6 +19,15 @@ GROWTH_PAIRS = 50
 SETTLED_GROWTH = 1.02
 CRON_WINDOW_SECONDS = 60
 
+# A `wherenext train` that was interrupted must not leave the service without a model.
+_ABANDONED = (jobs.c.trigger == "command") & (jobs.c.status == "failed")
+_LAST_SIZE = (
+    select(jobs.c.data_size)
+    .where(jobs.c.data_size.is_not(None), ~_ABANDONED)
+    .order_by(jobs.c.started_at.desc())
+    .limit(1)
+)
+
 
 class Schedule:
     def __init__(self, settings: Settings) -> None:
@@ -37,12 +46,7 @@ class Schedule:
         if last and self._time_has_come(last.created_at):
             return "schedule"
         size = self._settled_size(connection)
-        trained_on = connection.scalar(
-            select(jobs.c.data_size)
-            .where(jobs.c.data_size.is_not(None))
-            .order_by(jobs.c.started_at.desc())
-            .limit(1)
-        )
+        trained_on = connection.scalar(_LAST_SIZE)
         if not trained_on:
             return "first_data" if size else None
         return (

@@ -45,7 +45,7 @@ class Worker:
                 self._step()
                 self._beat()
             except Exception as error:
-                problem = as_problem(error)
+                problem = error if isinstance(error, OSError) else as_problem(error)
                 log.error("Worker: %s", problem or "unexpected error", exc_info=problem is None)
                 self.stop.wait(PAUSE_AFTER_ERROR_SECONDS)
             self.stop.wait(POLL_SECONDS)

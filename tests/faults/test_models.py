@@ -30,32 +30,45 @@ def gone(processes):
 
 
 @pytest.mark.backend("postgresql")
-def test_another_worker_takes_over_from_one_killed_while_training(
+def test_a_job_survives_workers_killed_while_training_and_publishing(
     settings, database, town, wherenext
 ):
     old = publish(settings, database)
+    store = ModelStore(settings.model_location)
     server = wherenext.serve("--no-retrain")
-    options = {"training": QUICK_TRAINING, "job_lease_seconds": 3}
-    first = wherenext.start("worker", **options)
+    options = {"training": QUICK_TRAINING, "job_lease_seconds": 1}
     job_id = server.client.post("/admin/retrain").json()["job_id"]
-    with Traffic(server, threads=1, pause=0.05) as traffic:
+    with Traffic(server, threads=1, pause=0.1) as traffic:
+        first = wherenext.start("worker", **options)
         worker = psutil.Process(first.process.pid)
         # The trainer's own child, which runs torch, is the last to start.
         eventually(lambda: any(child.children() for child in worker.children()))
         family = worker.children(recursive=True)
-        wherenext.start("worker", **options)
         first.kill()
         eventually(gone(family), 20)
+
+        second = wherenext.start("worker", **options)
+        job_when(server.client, job_id, lambda job: job["attempts"] == 2)
+        # The lock holds the worker between storing the file and recording it.
+        with database.exclusive():
+            eventually(lambda: len(store.versions()) == 2, 240)
+            second.kill()
+        abandoned = store.versions()
         assert served_version(server.client) == old
+
+        wherenext.start("worker", **options)
         job = job_when(server.client, job_id, ended)
-        assert (job["status"], job["attempts"]) == ("succeeded", 2)
+        assert (job["status"], job["attempts"]) == ("succeeded", 3)
+        assert job["version"] not in abandoned
         eventually(lambda: served_version(server.client) == job["version"])
         traffic.flow(3)
     traffic.assert_undisturbed(settings)
 
 
 @pytest.mark.backend("sqlite")
-def test_a_process_killed_while_publishing_leaves_no_version(settings, database, town, wherenext):
+def test_a_process_killed_halfway_through_a_file_leaves_no_version(
+    settings, database, town, wherenext
+):
     old = publish(settings, database)
     server = wherenext.serve("--no-retrain")
     dies_mid_write = f"""

@@ -4,7 +4,8 @@ import pytest
 from sqlalchemy import update
 
 from app.database.clock import DAY, SECOND, as_datetime, now
-from app.jobs.lease import claim_new
+from app.jobs.jobs import enqueue
+from app.jobs.lease import claim_queued
 from app.jobs.schedule import Schedule
 from app.jobs.tables import jobs
 
@@ -23,8 +24,10 @@ def arrive(client, users):
     client.post("/checkins", json=batch).raise_for_status()
 
 
-def run(database, status="succeeded", ago=0):
-    lease = claim_new(database, 60)
+def run(database, status="succeeded", ago=0, trigger="admin"):
+    with database.exclusive() as connection:
+        enqueue(connection, trigger)
+    lease = claim_queued(database, 60)
     with database.transaction() as connection:
         lease.finish(connection, status, None)
         connection.execute(update(jobs).values(created_at=jobs.c.created_at - ago))
@@ -33,6 +36,8 @@ def run(database, status="succeeded", ago=0):
 def test_a_young_service_trains_on_first_data_and_again_once_it_has_grown(due, database, client):
     assert due() is None
     arrive(client, range(3))
+    assert due() == "first_data"
+    run(database, "failed", trigger="command")
     assert due() == "first_data"
     run(database)
     arrive(client, range(3, 20))
