@@ -26,6 +26,15 @@ class Split:
         part = (10 * rank >= 7 * places).astype(np.int8) + (10 * rank >= 8 * places)
         return cls(data, np.where(places >= fewest_places, part, UNUSED))
 
+    @classmethod
+    def given(cls, data: Dataset, part: np.ndarray) -> "Split":
+        """Parts from files. With none for validation, the newest of the training part serve."""
+        if not (part == VALIDATION).any():
+            newest = cls.by_time(data.select(part == TRAIN), fewest_places=2).part == TEST
+            part = part.copy()
+            part[np.flatnonzero(part == TRAIN)[newest]] = VALIDATION
+        return cls(data, part)
+
     @property
     def train(self) -> Dataset:
         """What a model learns from under the paper protocol."""

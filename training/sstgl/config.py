@@ -1,11 +1,12 @@
 """SSTGL's settings. docs/sstgl.md has what each departure from the paper is worth."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
 # "step" is SEP and TEP together, with whichever of the two the data allows.
 Variant = Literal["lightgcn", "sgl", "sep", "tep", "scl", "tcl", "step"]
+VARIANTS: tuple[Variant, ...] = get_args(Variant)
 SPATIAL: tuple[Variant, ...] = ("sep", "scl", "step")
 TEMPORAL: tuple[Variant, ...] = ("tep", "tcl", "step")
 # These use similarity to choose negatives; the others, to add edges.
@@ -61,6 +62,9 @@ class SstglConfig(BaseModel):
     def paper(cls, **changes: Any) -> Self:
         """The paper to the letter. Of the values that it tunes, each is one from its grid."""
         return cls.model_validate(PAPER | changes)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_validate(self.model_dump(exclude_unset=True) | changes)
 
 
 PAPER: dict[str, Any] = {

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from training.dataset import Dataset
-from training.sstgl.config import PRETEXT, SPATIAL, TEMPORAL, SstglConfig
+from training.sstgl.config import PRETEXT, SPATIAL, TEMPORAL, VARIANTS, SstglConfig, Variant
 from training.sstgl.edges import Edges
 from training.sstgl.similarity import Similarity
 
@@ -50,3 +50,11 @@ class Views:
         user, poi = (self.edges.matrix @ similarity.between(pois, pois)).nonzero()
         drawn = rng.random(len(user)) < self.ratios[similarity]
         return user[drawn], poi[drawn]
+
+
+def usable_variants(data: Dataset, config: SstglConfig) -> list[Variant]:
+    """Without its similarity, a variant is just SGL."""
+    pois = np.unique(data.poi)
+    spatial = SPATIAL if Similarity.spatial(data.places, pois, config.geohash_precision) else ()
+    temporal = TEMPORAL if Similarity.temporal(data, config.window_hours) else ()
+    return [each for each in VARIANTS if each in ("lightgcn", "sgl", *spatial, *temporal)]

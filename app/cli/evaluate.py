@@ -1,0 +1,108 @@
+"""`wherenext evaluate`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, echo
+
+AS_IN_IMPORT = "As for `wherenext import`."
+
+
+def command(
+    checkins: Annotated[
+        list[Path] | None, Argument(help="Files of check-ins. With none, the database.")
+    ] = None,
+    pois: Annotated[Path | None, Option(help="A file of places.")] = None,
+    validation: Annotated[Path | None, Option(help="The validation part of split files.")] = None,
+    test: Annotated[Path | None, Option(help="The test part of split files.")] = None,
+    protocol: Annotated[
+        Literal["product", "paper", "replay"], Option(help="What the models may learn from.")
+    ] = "product",
+    methods: Annotated[
+        str | None,
+        Option(
+            help="With commas: popularity, item-knn, lightgcn, sgl, sep, tep, scl, tcl, step, "
+            "wherenext.",
+            show_default="all",
+        ),
+    ] = None,
+    preset: Annotated[
+        Literal["paper"] | None, Option(help="Start from the paper's settings, not ours.")
+    ] = None,
+    set_: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="An SSTGL setting, such as temperature=0.5."),
+    ] = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="Average over this many seeds.")] = 1,
+    trials: Annotated[
+        int, Option(min=0, max=10_000, help="Tune each graph model in this many fits first.")
+    ] = 0,
+    sweeps: Annotated[bool, Option("--sweeps", help="Sweep τ, r and ρ: up to 26 fits.")] = False,
+    report: Annotated[Path | None, Option(help="Write an HTML page with plots here.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    public: Annotated[bool, Option("--public", help=AS_IN_IMPORT)] = False,
+    columns: Annotated[list[str] | None, Option(help=AS_IN_IMPORT)] = None,
+    layout: Annotated[list[str] | None, Option(help=AS_IN_IMPORT)] = None,
+    date_format: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
+    timezone: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
+    encoding: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
+    sheet: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
+) -> None:
+    """Compare models on held-out check-ins, from the database or from files."""
+    from orjson import OPT_INDENT_2, dumps
+
+    from app.evaluating import inputs
+    from app.importing.options import ImportOptions
+    from app.problem import Problem
+    from app.progress_bars import progress_bar
+    from app.settings import Settings
+    from training.evaluation.comparison import compare, sweep
+    from training.evaluation.methods import Bench
+    from training.evaluation.replay import replay
+    from training.evaluation.tables import format_comparison, format_table
+    from training.torch_process import TorchProcess
+
+    if protocol == "replay" and (methods or report or sweeps or trials or seeds > 1 or test):
+        raise Problem(
+            "--protocol replay takes no --methods, --report, --sweeps, --trials, --seeds or --test."
+        )
+    if report and (report.is_dir() or not report.parent.is_dir()):
+        raise Problem(f"--report {report} must name a file in a folder that exists.")
+    names, settings = inputs.chosen_methods(methods, protocol), Settings()
+    if checkins or pois or validation or test:
+        options = ImportOptions(
+            layouts=tuple(layout or ()),
+            columns=tuple(columns or ()),
+            date_format=date_format,
+            timezone=timezone,
+            encoding=encoding,
+            sheet=sheet,
+            public=public,
+            private_categories=settings.policy.private_categories,
+        )
+        split = inputs.from_files(checkins or [], validation, test, pois, options)
+        config = settings.training
+    else:
+        split, config = inputs.from_database(settings)
+    config = inputs.configured(config, preset, set_ or [])
+    inputs.check_enough(split, protocol)
+
+    if protocol == "replay":
+        with progress_bar() as progress:
+            tables = replay(split.data, config, settings.policy, progress)
+        text = "\n\n".join(format_table(title, table) for title, table in tables.items())
+        echo(
+            dumps({"protocol": protocol, "tables": tables}, option=OPT_INDENT_2)
+            if as_json
+            else text
+        )
+        return
+    with progress_bar() as progress, TorchProcess() as torch:
+        bench = Bench(split, protocol, config, settings.policy, torch)
+        result = compare(bench, names, seeds, trials, progress)
+        result.sweeps.update(sweep(bench, progress) if sweeps else {})
+    echo(dumps(result, option=OPT_INDENT_2) if as_json else format_comparison(result))
+    if report:
+        from training.evaluation.report import report_page
+
+        report.write_text(report_page(result), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""What `wherenext evaluate` reads."""
