@@ -1,6 +1,5 @@
 """Lists and searches the catalogue, through the same filter as every other list."""
 
-from collections import Counter
 from copy import copy
 from typing import Any
 
@@ -73,10 +72,12 @@ def _metres(directory: Directory, keys: np.ndarray, search: Search) -> np.ndarra
 
 
 def count_categories(directory: Directory, keys: np.ndarray) -> Categories:
-    """Largest first. Spellings that differ only in case count as the commonest one."""
-    spellings = Counter(directory.cards[key].category for key in keys.tolist())
-    merged: dict[str, Category] = {}
-    for name, places in spellings.most_common():
-        if name:
-            merged.setdefault(name.casefold(), Category(category=name, places=0)).places += places
-    return Categories(items=sorted(merged.values(), key=lambda c: (-c.places, c.category)))
+    """Largest first. Spellings that differ only in case count as the oldest place's."""
+    codes = directory.catalogue.category[keys]
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    categories = [
+        Category(category=name, places=count)
+        for key, count in zip(keys[firsts].tolist(), counts.tolist(), strict=True)
+        if (name := directory.cards[key].category)
+    ]
+    return Categories(items=sorted(categories, key=lambda c: (-c.places, c.category)))

@@ -51,6 +51,23 @@ def test_a_new_user_and_a_new_place_need_no_retraining(trained_town):
     assert "p99" in ids(page)
 
 
+def test_a_model_that_knew_an_erased_user_treats_their_id_as_new(trained_town):
+    trained_town.delete("/users/u0")
+    assert get(trained_town, "/users/u0/recommendations")["strategy"] == "popular"
+    for user in ("u0", "newcomer"):
+        post(trained_town, "/checkins", {"user_id": user, "poi_id": "p9", "timestamp": START}, 201)
+    returned, new = (get(trained_town, f"/users/{u}/recommendations") for u in ("u0", "newcomer"))
+    assert returned["items"] == new["items"]
+
+
+def test_a_model_may_know_more_places_than_the_catalogue(client, install_model):
+    add_places(client, 3)
+    visit(client, "u0", "p0")
+    install_model()
+    for route, page in every_list(client, "u0", "p0", include_visited=True).items():
+        assert {"p1", "p2"} <= set(ids(page)) <= {"p0", "p1", "p2"}, route
+
+
 def test_every_list_has_the_documented_shape_and_names_only_own_visits(trained_town):
     visited = {row["poi_id"] for row in history(trained_town, "u3")}
     lists = every_list(trained_town, "u3", min(visited))
