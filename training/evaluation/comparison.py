@@ -47,7 +47,7 @@ def compare(
 ) -> Comparison:
     """With `trials`, each graph model is first tuned in that many fits."""
     usable = usable_variants(bench.train, bench.config.sstgl)
-    skipped = [method for method in methods if method in VARIANTS and method not in usable]
+    skipped: list[str] = [method for method in methods if method in set(VARIANTS) - set(usable)]
     result = Comparison(bench.protocol, len(bench.users), seeds, skipped)
     places, visitors = bench.visited.sum(axis=1)[bench.users], bench.visited.sum(axis=0)
     for method in (method for method in methods if method not in skipped):

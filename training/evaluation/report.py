@@ -6,6 +6,7 @@ from html import escape
 from io import BytesIO
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -103,11 +104,12 @@ def _colour(method: str) -> str:
 
 
 def _section(title: str, figure: Figure) -> str:
-    keys = {}
+    keys: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         keys.update(zip(labels, handles, strict=True))
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    legend = figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys))
+    legend.set_frame_on(False)
     figure.savefig(image := BytesIO(), format="svg")
     source = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
     return f'<h2>{title}</h2><img alt="{title}" src="{source}">'

@@ -54,7 +54,7 @@ class SstglConfig(BaseModel):
     steps_per_epoch: int = Field(8, ge=1)
     averaging: float = Field(0.9, ge=0, lt=1)  # the decay of the weights' moving average
     max_epochs: int = Field(30, ge=1)
-    patience: int = Field(6, ge=1)
+    patience: int = Field(10, ge=1)
     stop_cutoff: int = Field(20, ge=1)  # the k of the Recall@k that is watched
     validation_users: int | None = Field(2000, ge=1)  # None for all
 

@@ -22,8 +22,11 @@ def contrastive_loss(
     temperature: float,
     positives_in_denominator: bool,
 ) -> torch.Tensor:
-    """Equations 12 and 13 or, with the positives in the denominator, 14."""
+    """Equations 12 and 13 or, with the positives in the denominator, 14.
+
+    Several positives are averaged outside the logarithm. Inside it, the easiest drowns the rest.
+    """
     anchors = anchors / temperature
     logits = (anchors @ others.T).masked_fill_(alike, torch.finfo(anchors.dtype).min)
-    gap = logits.logsumexp(1) - (anchors * positives).sum(2).logsumexp(0)
+    gap = logits.logsumexp(1) - (anchors * positives).sum(2).mean(0)
     return softplus(gap) if positives_in_denominator else gap * ~alike.all(dim=1)

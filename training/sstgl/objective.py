@@ -32,10 +32,11 @@ class Objective:
 
     def __call__(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
         """`x` is layer 0 of every node, and `batch` is [groups, size] edges."""
+        ranking = self.ranking(x, batch)
         extra = self.config.l2_weight * ((x * x).sum(1) @ self.counted)
         if self.view_graphs:
             extra = extra + self.config.ssl_weight * self.self_supervised(x)
-        return self.ranking(x, batch) + extra / len(self.edges)
+        return ranking + extra / len(self.edges)
 
     def ranking(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
         """The mean of equation 6's terms."""

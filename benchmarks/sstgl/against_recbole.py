@@ -1,0 +1,106 @@
+"""Training beside RecBole: python -m benchmarks.sstgl.against_recbole DATA/SET RECBOLE_PYTHON"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+import typer
+
+from app.database.database import Database
+from app.importing.importer import import_files
+from app.importing.options import ImportOptions
+from app.settings import Settings
+from benchmarks.sstgl.data import FILES, load_split
+from recommender.policy import Policy
+from training.config import TrainingConfig
+from training.evaluation.methods import Bench
+from training.evaluation.metrics import measure
+from training.evaluation.split import Split
+from training.evaluation.tables import format_table
+from training.progress import silent
+from training.sstgl.config import SstglConfig
+from training.torch_process import TorchProcess
+
+LIGHTGCN = SstglConfig(variant="lightgcn")
+TIMED = {"sstgl": SstglConfig(), "lightgcn": LIGHTGCN, "lightgcn bpr": LIGHTGCN.but(negatives=1)}
+
+
+def main(folder: Path, recbole_python: Path, work: Path | None = None, speed: bool = True) -> None:
+    """With --work, a folder, RecBole's run to convergence is kept there for the next time."""
+    split = load_split(folder)
+    with TemporaryDirectory() as scratch:
+        work = work or Path(scratch)
+        write_for_recbole(split, work / "split")
+
+        def recbole(task: str) -> dict:
+            if task == "speed" or not (work / f"{task}.json").exists():
+                peer = Path(__file__).with_name("recbole_peer.py")
+                subprocess.run([recbole_python, "-W", "ignore", peer, work, task], check=True)
+            return json.loads((work / f"{task}.json").read_text())
+
+        if speed:
+            compare_speed(split, recbole("speed"), whole_training(folder, Path(scratch)))
+        compare_quality(split, recbole("converge"))
+
+
+def write_for_recbole(split: Split, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    data, header = split.data, "user_id:token\titem_id:token"
+    for part, name in enumerate(("train", "valid", "test")):
+        edges = np.column_stack([data.user, data.poi])[(split.part == part) & data.first_visit]
+        np.savetxt(folder / f"split.{name}.inter", edges, "%d", "\t", header=header, comments="")
+
+
+def compare_speed(split: Split, theirs: dict, whole: str) -> None:
+    with TorchProcess() as torch:
+        timer = "benchmarks.sstgl.epochs:epoch_time"
+        ours = {name: torch.call(timer, split.train, config) for name, config in TIMED.items()}
+    print(format_table("RecBole, an epoch", theirs), format_table("Ours", ours), sep="\n")
+    for name, times in ours.items():
+        peers = [row for peer, row in theirs.items() if (peer == "sgl") == (name == "sstgl")]
+        ratios = (min(row[clock] for row in peers) / times[clock] for clock in times)
+        print("{}: {:.1f}× faster, and {:.1f}× in CPU time".format(name, *ratios))
+    print(whole, flush=True)
+
+
+def whole_training(folder: Path, data_dir: Path) -> str:
+    """The time of `wherenext train`, and the most memory that its processes hold together."""
+    *checkins, pois = (folder / name for name in FILES[folder.name])
+    with closing(Database.open(Settings(data_dir=data_dir))) as database:
+        import_files(database, checkins, pois, ImportOptions(public=True))
+    environment = os.environ | {"WHERENEXT_DATA_DIR": str(data_dir)}
+    started, peak = time.perf_counter(), 0
+    train = psutil.Popen([sys.executable, "-m", "app.cli", "train"], env=environment)
+    while train.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [train, *train.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in family))
+        time.sleep(0.1)
+    assert train.returncode == 0
+    return f"wherenext train: {time.perf_counter() - started:.0f} s, {peak / 2**30:.2f} GiB"
+
+
+def compare_quality(split: Split, theirs: dict) -> None:
+    with TorchProcess() as torch:
+        bench = Bench(split, "paper", TrainingConfig(), Policy(), torch)
+        rankings = {
+            name: bench.run(TIMED[name].variant, TIMED[name], silent).rankings
+            for name in ("sstgl", "lightgcn")
+        }
+    rankings["recbole"] = np.array([theirs["rankings"][str(user)] for user in bench.users])
+    table = {name: measure(lists, bench.targets, (20,)) for name, lists in rankings.items()}
+    print(format_table(f"On test data; RecBole took {theirs['epochs']} epochs", table))
+    by_us = measure(rankings["recbole"], bench.targets)
+    gap = max(abs(by_us[name] - figure) for name, figure in theirs["metrics"].items())
+    print(f"On RecBole's rankings, our metrics differ from its own by at most {gap:.0e}.")
+
+
+if __name__ == "__main__":
+    typer.run(main)

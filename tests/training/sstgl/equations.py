@@ -1,0 +1,107 @@
+"""Each loss and its gradient, against the paper's equations written out with dense matrices."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cosine_similarity, logsigmoid
+
+from tests.training.sstgl.tiny import dense_temporal, villages
+from training.evaluation.split import visits
+from training.sstgl.config import VARIANTS, SstglConfig
+from training.sstgl.graph import Graph
+from training.sstgl.losses import contrastive_loss, ranking_loss
+from training.sstgl.objective import Objective
+
+CPU = torch.device("cpu")
+DATA = villages(users=9, count=3, size=4, visits=3)
+USERS, POIS = DATA.n_users, DATA.n_pois
+SAME_CELL = DATA.places.lat[:, None] == DATA.places.lat
+SIMILAR = {"scl": SAME_CELL, "tcl": dense_temporal(DATA, 2)}
+
+
+def random(*shape):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape))).requires_grad_()
+
+
+def assert_same(ours, literal, *inputs):
+    torch.testing.assert_close(ours, literal, rtol=1e-4, atol=1e-5)
+    gradients = (torch.autograd.grad(loss, inputs) for loss in (ours, literal))
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-5)
+
+
+def dense_readout(edges, x, layers):
+    """Equations 3 and 4."""
+    r = torch.tensor(edges.toarray(), dtype=torch.float32)
+    r = r / torch.outer(r.sum(1), r.sum(0)).clamp(min=1).sqrt()
+    users, pois = [x[:USERS]], [x[USERS:]]
+    for layer in range(layers):
+        users.append(r @ pois[layer])
+        pois.append(r.T @ users[layer])
+    return sum(users) / (layers + 1), sum(pois) / (layers + 1)
+
+
+def dense_contrast(z1, z2, config, denominator):
+    """The terms of equations 12 to 14. `denominator[i, k]` says whether k is in i's."""
+    s = cosine_similarity(z1[:, None], z2[None], dim=2) if config.cosine else z1 @ z2.T
+    e = torch.exp(s / config.temperature)
+    return -torch.log(e.diag() / (e * torch.tensor(denominator)).sum(1))
+
+
+@pytest.mark.parametrize("layers", [0, 1, 3])
+def test_the_readout_is_the_mean_of_the_layers(layers):
+    x, probe = random(USERS + POIS, 4), random(USERS + POIS, 4).detach().flip(0)
+    ours = Graph(visits(DATA), CPU).readout(x, layers)
+    literal = torch.cat(dense_readout(visits(DATA), x, layers))
+    assert_same((ours * probe).sum(), (literal * probe).sum(), x)
+
+
+def test_shared_negatives_give_a_softmax():
+    users, visited, negatives = (rows := random(3, 2, 4, 5)).unbind()
+    literal = sum(
+        -torch.log_softmax(torch.cat([visited[g, [i]], negatives[g]]) @ users[g, i], 0)[0]
+        for g in range(2)
+        for i in range(4)
+    )
+    assert_same(ranking_loss(users, visited, negatives).sum(), literal, rows)
+
+
+def test_each_of_several_positives_is_contrasted():
+    anchors, positives, others = random(4, 5), random(3, 4, 5), random(6, 5)
+    alike = torch.eye(4, 6, dtype=torch.bool)
+    negative = (torch.exp(anchors @ others.T / 0.5) * ~alike).sum(1)
+    literal = sum(-torch.log(torch.exp((anchors * z).sum(1) / 0.5) / negative) for z in positives)
+    ours = contrastive_loss(anchors, positives, others, alike, 0.5, False)
+    assert_same(ours.sum(), literal.sum() / 3, anchors, positives, others)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(
+    "departures", [{}, {"cosine": True, "weigh_by_degree": True, "positives_in_denominator": True}]
+)
+def test_the_joint_objective_is_equation_16(variant, departures):
+    config = SstglConfig.paper(
+        variant=variant, negative_share=1, poi_weight=0.7, l2_weight=0.01, **departures
+    )
+    objective = Objective(DATA, config, np.random.default_rng(0), CPU)
+    edges, x = objective.edges, random(USERS + POIS, 4)
+    objective.rng = np.random.default_rng(1)
+    objective.redraw_views()
+    ours = objective(x, np.arange(len(edges))[:, None]) * len(edges)
+
+    same_draws = np.random.default_rng(1)
+    views = [objective.views.draw(same_draws) for _ in objective.view_graphs]
+    negatives = edges.unvisited(edges.user, same_draws)
+    users, pois = dense_readout(edges.matrix, x, config.layers)
+    y = users @ pois.T
+    literal = -logsigmoid(y[edges.user, edges.poi] - y[edges.user, negatives]).sum()
+    counted = torch.tensor(edges.degree if config.weigh_by_degree else edges.degree > 0).float()
+    literal += config.l2_weight * counted @ x.square().sum(1)
+    if variant != "lightgcn":
+        (u1, p1), (u2, p2) = (dense_readout(view, x, config.layers) for view in views)
+        denominator = ~SIMILAR.get(variant, np.zeros((POIS, POIS), bool))
+        denominator |= np.eye(POIS, dtype=bool) & config.positives_in_denominator
+        denominator &= edges.degree[USERS:] > 0  # a place that nobody visited is not a node
+        user_loss = counted[:USERS] @ dense_contrast(u1, u2, config, np.ones((USERS, USERS)) > 0)
+        poi_loss = counted[USERS:] @ dense_contrast(p1, p2, config, denominator)
+        literal += config.ssl_weight * (user_loss + config.poi_weight * poi_loss)
+    assert_same(ours, literal, x)
