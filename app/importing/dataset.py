@@ -27,7 +27,7 @@ def read_dataset(
     """
     tables = find_tables([path for part in parts for path in part], pois_path, options)
     with stage(tables, options, silent) as staged:
-        rows = staged.checkins().collect()
+        rows = staged.checkins.rows().collect()
         places = settled(staged.places(), options).with_row_index("key")
     users = numbered_users(rows, pl.col("origin").min())
     keys = places.select("poi_id", poi_key="key")

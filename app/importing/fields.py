@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 _PLACE = "(poi|place|venue|location|loc|business|item|spot|store|shop|restaurant)"
 _USER = "(user|customer|visitor|member|person|account|client)"
@@ -56,13 +56,23 @@ class Content:
     def candidates(self, field: str, header: list[str]) -> list[int]:
         """The columns that have the likeliest name for the field."""
         names = list(map(_plain, header))
-        patterns = USUAL_NAMES[field]
-        if self is POIS and field in _IN_A_FILE_OF_PLACES:
-            patterns = [*patterns[:2], _IN_A_FILE_OF_PLACES[field], *patterns[2:]]
-        for pattern in patterns:
+        for pattern in self._patterns(field):
             if found := [i for i, name in enumerate(names) if re.fullmatch(pattern, name)]:
                 return found
         return []
+
+    def knows(self, name: str) -> bool:
+        return bool(self._any_name.fullmatch(_plain(name)))
+
+    @cached_property
+    def _any_name(self) -> re.Pattern[str]:
+        return re.compile("|".join(p for field in self.fields for p in self._patterns(field)))
+
+    def _patterns(self, field: str) -> list[str]:
+        usual = USUAL_NAMES[field]
+        if self is POIS and field in _IN_A_FILE_OF_PLACES:
+            return [*usual[:2], _IN_A_FILE_OF_PLACES[field], *usual[2:]]
+        return usual
 
 
 CHECKINS = Content(
@@ -74,7 +84,6 @@ POIS = Content("places", ("poi_id",), (*DETAILS, *PAIRS, *FLAGS))
 FEEDBACK = Content("feedback", ("user_id", "poi_id", "kind", "timestamp"), ("request_id",))
 
 
-@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Drops RecBole's type, as in `user_id:token`, and a remark, as in `Time (UTC)`."""
     return re.sub(r":(token|float)(_seq)?$|\(.*\)|[\W_]", "", name.lower())

@@ -59,6 +59,6 @@ def import_files(
 def _span(staged: Staged) -> list[str]:
     """The first and last time, in which a misreading shows at a glance."""
     time = pl.from_epoch("time", "us")
-    timed = staged.checkins().filter(pl.col("time") != NO_TIME)
+    timed = staged.checkins.rows().filter(pl.col("time") != NO_TIME)
     ends = timed.select(first=time.min(), last=time.max()).collect(engine="streaming").row(0)
     return [f"{end:%Y-%m-%d %H:%M}" for end in ends if end]

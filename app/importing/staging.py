@@ -1,4 +1,4 @@
-"""Reads and checks every file before anything is stored. The good rows wait on disk."""
+"""Reads and checks every file before anything is stored."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,12 +15,9 @@ from app.importing.options import ImportOptions
 from app.importing.report import Reading
 from app.importing.rows import RowReader
 from app.importing.table import Table
+from app.importing.waiting import Waiting
 from app.problem import Problem
 from training.progress import Progress
-
-# A band holds all the check-ins of its users, and about this many in all.
-BAND_ROWS = 1_000_000
-_BUCKETS = 4096
 
 PLACES = pl.Schema(
     {"poi_id": pl.String}
@@ -28,51 +25,29 @@ PLACES = pl.Schema(
     | dict.fromkeys(FLAGS, pl.Boolean)
 )
 _EVENT = {"user_id": pl.String, "poi_id": pl.String, "time": pl.Int64, "origin": pl.Int64}
-_CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String, "bucket": pl.UInt16})
+_CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String})
 _FEEDBACK = pl.Schema(_EVENT | {"kind": pl.String, "request_id": pl.String})
 
 
 class Staged:
     def __init__(self, folder: Path, tables: list[Table], options: ImportOptions) -> None:
-        self.folder, self.tables, self.options = folder, tables, options
+        self.tables, self.options = tables, options
         self.invalid = InvalidRows(options.invalid_rows)
         self.readings: list[Reading] = []
         self.listed = PLACES.to_frame()  # the places of a places file
         self._mentioned = self.listed.select("poi_id")  # what other files say about theirs
         self.feedback = _FEEDBACK.to_frame()
-        self.rows = 0
-        self._parts: list[Path] = []
-        self._refused = pl.Series(dtype=pl.Int64)
+        self.checkins = Waiting(folder, _CHECKINS)
 
     def places(self) -> pl.DataFrame:
         return merged(self.listed, self._mentioned)
-
-    def checkins(self) -> pl.LazyFrame:
-        rows = (
-            pl.scan_parquet(self._parts, glob=False) if self._parts else _CHECKINS.to_frame().lazy()
-        )
-        return rows.filter(~pl.col("origin").is_in(self._refused.implode()))
-
-    @property
-    def band_count(self) -> int:
-        return -(-self.rows // BAND_ROWS)
-
-    @property
-    def is_large(self) -> bool:
-        return self.band_count > 1
-
-    def bands(self) -> Iterator[pl.DataFrame]:
-        for band in range(self.band_count):
-            low, high = (edge * _BUCKETS // self.band_count for edge in (band, band + 1))
-            rows = self.checkins().filter(pl.col("bucket").is_between(low, high - 1))
-            yield rows.drop("bucket").collect()
 
     def refuse(self, rows: pl.DataFrame) -> None:
         """Takes back check-ins, each with its `origin`, `fault` and `row`."""
         for number, table in enumerate(self.tables):
             own = rows.filter(pl.col("origin") // FILE_STEP == number)
             self.invalid.add(table, own.with_columns(line=pl.col("origin") % FILE_STEP))
-        self._refused = pl.concat([self._refused, rows["origin"]])
+        self.checkins.withdraw(rows["origin"])
 
     def read(self, number: int, table: Table, progress: Progress) -> None:
         reader, count, places = RowReader(table, self.options), 0, []
@@ -92,17 +67,11 @@ class Staged:
     def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
         said = rows.select(field for field in PLACES if field in rows.columns)
         self._mentioned = merged(self._mentioned, said)
-        if table.content is not CHECKINS:
+        if table.content is CHECKINS:
+            gaps = pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
+            self.checkins.add(_shaped(rows, _CHECKINS).with_columns(gaps))
+        else:
             self.feedback = pl.concat([self.feedback, _shaped(rows, _FEEDBACK)])
-            return
-        rows = rows.with_columns(bucket=pl.col("user_id").hash() % _BUCKETS)
-        rows = _shaped(rows, _CHECKINS).with_columns(
-            pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
-        )
-        # Sorted into small groups, so that reading one band skips the others.
-        self._parts.append(self.folder / f"{len(self._parts)}.parquet")
-        rows.sort("bucket").write_parquet(self._parts[-1], compression="lz4", row_group_size=8192)
-        self.rows += rows.height
 
     def _keep_places(self, table: Table, places: pl.DataFrame) -> None:
         places = places.unique(PLACES.names(), keep="first", maintain_order=True)

@@ -83,8 +83,7 @@ def _known_names(row: list[str], content: Content, options: ImportOptions) -> in
     chosen = {name.casefold() for _, name in options.chosen_columns if not name.isdigit()} - {""}
     if any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in row):
         return 0
-    usual = {min(content.candidates(field, row), default=-1) for field in content.fields} - {-1}
-    return len(usual | {i for i, name in enumerate(row) if name.casefold() in chosen})
+    return len({name for name in row if content.knows(name) or name.casefold() in chosen})
 
 
 def _by_header(path: Path, content: Content, grid: Grid, options: ImportOptions) -> Table | None:

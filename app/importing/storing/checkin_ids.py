@@ -20,11 +20,13 @@ def refuse_reused_ids(database: Database, staged: Staged) -> None:
     with database.read() as connection:
         some = select(checkins.c.checkin_id).where(checkins.c.checkin_id.is_not(None)).limit(1)
         any_stored = connection.scalar(some) is not None
-    rows = staged.checkins().drop_nulls("checkin_id").select("origin", "checkin_id", *_CONTENT)
+    rows = staged.checkins.rows().drop_nulls("checkin_id").select("origin", "checkin_id", *_CONTENT)
     if not any("checkin_id" in reading.columns for reading in staged.readings):
         return
-    for band in range(staged.band_count):
-        given = rows.filter(pl.col("checkin_id").hash() % staged.band_count == band).collect()
+    for band in range(staged.checkins.band_count):
+        given = rows.filter(
+            pl.col("checkin_id").hash() % staged.checkins.band_count == band
+        ).collect()
         owners = [given.filter(pl.col("checkin_id").is_duplicated()).sort("origin").drop("origin")]
         for ids in given.select("checkin_id").iter_slices(100_000) if any_stored else []:
             with database.snapshot() as connection:

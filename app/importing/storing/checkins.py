@@ -24,10 +24,11 @@ _UNTIMED = pl.col("time") == NO_TIME
 def store_checkins(
     turns: Turns, staged: Staged, poi_keys: pl.DataFrame, report: Report, progress: Progress
 ) -> None:
-    for number, band in enumerate(staged.bands()):
+    waiting = staged.checkins
+    for number, band in enumerate(waiting.bands()):
         rows = band.join(poi_keys, on="poi_id").drop("poi_id")
         # Neighbours share places, so a chunk of them has fewer counts of visitors to update.
-        order = pl.col("poi_key").median() if staged.is_large else pl.col("origin").min()
+        order = pl.col("poi_key").median() if waiting.is_large else pl.col("origin").min()
         names = numbered_users(rows, order)
         rows, done = distinct(rows.join(names, on="user_id").drop("user_id")), 0
         for chunk in _chunks(rows):
@@ -36,7 +37,7 @@ def store_checkins(
                 keys = user_keys(change, names["user_id"][first : last + 1], report)
                 _store(change, chunk.hstack(keys.drop("user_id")[chunk["user"] - first]), report)
             done += chunk.height
-            progress("Storing check-ins", (number + done / rows.height) / staged.band_count)
+            progress("Storing check-ins", (number + done / rows.height) / waiting.band_count)
         report.repeats += band.height
     report.repeats -= report.checkins
     if report.checkins:
@@ -56,7 +57,8 @@ def _store(change: Change, rows: pl.DataFrame, report: Report) -> None:
     """No other writer runs meanwhile, so what is not stored now can be appended unchecked."""
     connection = change.connection
     query = select(*checkins.primary_key.columns, checkins.c.visits.label("stored"))
-    stored = bulk.fetch(connection, query, checkins, _pairs(rows.filter("known")).sort(_PAIR))
+    known = rows.filter("known").select(_PAIR).unique().sort(_PAIR)
+    stored = bulk.fetch(connection, query, checkins, known)
     rows = rows.join(stored, on=_KEY, how="left", maintain_order="left")
     unseen, recounted = pl.col("stored").is_null(), pl.col("visits") > pl.col("stored")
     new = _with_arrival(change, rows.filter(unseen))
@@ -67,15 +69,14 @@ def _store(change: Change, rows: pl.DataFrame, report: Report) -> None:
     bulk.amend(connection, checkins, rows.filter(recounted).select(*_KEY, "visits"))
     touch_users(change, rows.filter(unseen | recounted))
 
-    first_visits = _pairs(new).join(stored, on=_PAIR, how="anti")
+    pair = pl.col("user_key") * (1 << 31) + pl.col("poi_key")
+    first_visits = (
+        new.select(_PAIR).filter(pair.is_first_distinct()).join(stored, on=_PAIR, how="anti")
+    )
     gains = first_visits.group_by(key="poi_key").len("visitors").sort("key")
     bulk.amend(connection, pois, gains, add="visitors", revision=change.revision)
     report.checkins += new.height
     report.recounted += rows.select(recounted.sum()).item()
-
-
-def _pairs(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.select(_PAIR).unique()
 
 
 def _with_arrival(change: Change, new: pl.DataFrame) -> pl.DataFrame:

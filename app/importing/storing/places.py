@@ -19,7 +19,7 @@ _STORED = select(pois.c.key, *(pois.c[field] for field in PLACES))
 def store_places(turns: Turns, staged: Staged, report: Report, progress: Progress) -> pl.DataFrame:
     """Gives the `poi_key` of each `poi_id`."""
     given = staged.places()
-    if staged.is_large:
+    if staged.checkins.is_large:
         # Close places get close keys, and so share the database's pages.
         given = given.sort(pl.col("lon") // 1, "lat", maintain_order=True)
     keys = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})]

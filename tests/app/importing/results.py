@@ -17,7 +17,7 @@ def read(checkins=None, pois=None, **flags):
     options = ImportOptions(**flags)
     found = find_tables([checkins] if checkins else [], pois, options)
     with stage(found, options, silent) as staged:
-        rows = staged.checkins().sort("origin").select("user_id", "poi_id", "time", "visits")
+        rows = staged.checkins.rows().sort("origin").select("user_id", "poi_id", "time", "visits")
         events = [(u, p, spelled(time), visits) for u, p, time, visits in rows.collect().rows()]
         places = staged.places().rows_by_key("poi_id", named=True, unique=True)
     return events, {id: {k: v for k, v in p.items() if v is not None} for id, p in places.items()}

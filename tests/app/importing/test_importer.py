@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from app.importing import staging
+from app.importing import waiting
 from app.importing.dataset import read_dataset
 from app.importing.importer import import_files
 from app.importing.options import ImportOptions
@@ -22,7 +22,8 @@ NOTHING = {"checkins": [], "pois": {}, "feedback": []}
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr(storing, "CHUNK_ROWS", 23)
-    monkeypatch.setattr(staging, "BAND_ROWS", 60)
+    monkeypatch.setattr(waiting, "BAND_ROWS", 60)
+    monkeypatch.setattr(waiting, "_MEMORY_BYTES", 3000)
 
 
 def random_rows(seed, count):

@@ -1,0 +1,54 @@
+"""Checked check-ins, which wait to be stored: on disk, once they are many."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+# A band holds all the check-ins of its users, and about this many in all.
+BAND_ROWS = 1_000_000
+_MEMORY_BYTES = 64 << 20
+_BUCKETS = 4096
+_BUCKET = (pl.col("user_id").hash() % _BUCKETS).cast(pl.UInt16)
+
+
+class Waiting:
+    def __init__(self, folder: Path, schema: pl.Schema) -> None:
+        self.count = 0
+        self._folder = folder
+        self._files: list[Path] = []
+        self._latest = schema.to_frame()
+        self._withdrawn = pl.Series(dtype=pl.Int64)
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self.count += rows.height
+        self._latest = self._latest.vstack(rows)
+        if self._latest.estimated_size() > _MEMORY_BYTES:
+            self._files.append(self._folder / f"{len(self._files)}.parquet")
+            # Sorted into small groups, so that reading one band skips the others.
+            ordered = self._latest.with_columns(bucket=_BUCKET).sort("bucket")
+            ordered.write_parquet(self._files[-1], compression="lz4", row_group_size=16_384)
+            self._latest = self._latest.clear()
+
+    def withdraw(self, origins: pl.Series) -> None:
+        self._withdrawn = pl.concat([self._withdrawn, origins])
+
+    def rows(self, buckets: range = range(_BUCKETS)) -> pl.LazyFrame:
+        parts = [pl.scan_parquet(self._files, glob=False)] if self._files else []
+        rows = pl.concat([*parts, self._latest.lazy().with_columns(bucket=_BUCKET)])
+        if len(buckets) < _BUCKETS:
+            rows = rows.filter(pl.col("bucket").is_between(buckets[0], buckets[-1]))
+        return rows.filter(~pl.col("origin").is_in(self._withdrawn.implode())).drop("bucket")
+
+    @property
+    def band_count(self) -> int:
+        return min(-(-self.count // BAND_ROWS), _BUCKETS)
+
+    @property
+    def is_large(self) -> bool:
+        return self.band_count > 1
+
+    def bands(self) -> Iterator[pl.DataFrame]:
+        for band in range(self.band_count):
+            edges = (edge * _BUCKETS // self.band_count for edge in (band, band + 1))
+            yield self.rows(range(*edges)).collect()
