@@ -44,7 +44,7 @@ def _holds_other_places(connection: Connection, pois_csv: Path) -> bool:
     """Every check-in and dismissal names a place, so places tell whose data this is."""
     with pois_csv.open(encoding="utf-8", newline="") as file:
         ours = {(row["poi_id"], row["name"], row["region"]) for row in csv.DictReader(file)}
-    stored = select(pois.c["poi_id", "name", "region"]).limit(len(ours) + 1)
+    stored = select(pois.c.poi_id, pois.c.name, pois.c.region).limit(len(ours) + 1)
     return not ours.issuperset(map(tuple, connection.execute(stored)))
 
 

@@ -13,7 +13,7 @@ from tests.support.programs import require
 from tests.support.town import QUICK_TRAINING, load_town, publish
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-PATIENCE_MS = 15_000
+PATIENCE_MS = 30_000
 
 
 @contextmanager

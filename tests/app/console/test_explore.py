@@ -180,7 +180,7 @@ def test_names_and_ids_stay_text(page, demo):
 def test_a_failed_request_can_be_tried_again(page):
     page.context.set_offline(True)
     button(page, "Next place").click()
-    expect(page.get_by_text("The service cannot be reached.")).to_be_visible()
+    expect(page.locator("#results")).to_contain_text("The service cannot be reached.")
     page.context.set_offline(False)
     button(page, "Try again").click()
     assert len(listed(page)) == 10

@@ -17,7 +17,7 @@ export function tooltip(place, above) {
 }
 
 export function numbered(place, number) {
-  const icon = L.divIcon({ html: h("span", { class: "number" }, number), className: "spot", iconSize: NUMBER_PIXELS });
+  const icon = L.divIcon({ html: h("span", { class: "number" }, number), className: "spot", iconSize: [NUMBER_PIXELS, NUMBER_PIXELS] });
   return L.marker(at(place), { icon, keyboard: false });
 }
 
@@ -36,7 +36,7 @@ export function spread(map, markers) {
 }
 
 export function movablePin(map, onPin) {
-  const icon = L.divIcon({ className: "here", iconSize: 20 });
+  const icon = L.divIcon({ className: "here", iconSize: [20, 20] });
   const pin = L.marker([0, 0], { icon, draggable: true, zIndexOffset: 5000, title: "I am here: drag, or use the arrow keys" });
   return pin.on("dragend", () => onPin(pin.getLatLng())).on("keydown", ({ originalEvent }) => {
     const step = PIN_STEPS[originalEvent.key];
