@@ -19,6 +19,8 @@ class SstglConfig(BaseModel):
     variant: Variant = "step"
     seed: int = Field(0, ge=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    # Of propagation only, which waits on memory. The weights and the losses are always float32.
+    precision: Literal["bfloat16", "float32"] = "bfloat16"
 
     # The backbone and the ranking loss
     dimensions: int = Field(64, ge=1, le=1024)
@@ -35,8 +37,8 @@ class SstglConfig(BaseModel):
     ratio_of: Literal["edges", "implicit"] = "edges"
 
     # The contrastive loss
-    temperature: float = Field(0.2, gt=0)  # τ
-    positives: int = Field(1, ge=1, le=64)  # Q: the place itself, then similar ones
+    temperature: float = Field(0.1, gt=0)  # τ
+    positives: int = Field(2, ge=1, le=64)  # Q: the place itself, then similar ones
     negative_share: float = Field(0.05, gt=0, le=1)  # ρ
     cosine: bool = True  # or the paper's dot product
     positives_in_denominator: bool = True  # as in equation 14, but not in 12 and 13
@@ -45,7 +47,7 @@ class SstglConfig(BaseModel):
 
     # The objective
     poi_weight: float = Field(1, ge=0)  # α
-    ssl_weight: float = Field(0.02, ge=0)  # λ1
+    ssl_weight: float = Field(0.05, ge=0)  # λ1
     l2_weight: float = Field(0.015, ge=0)  # λ2
     weigh_by_degree: bool = True  # a node counts once for each edge in the two terms above
 
@@ -69,6 +71,7 @@ class SstglConfig(BaseModel):
 
 PAPER: dict[str, Any] = {
     "variant": "tep",
+    "precision": "float32",
     "negatives": 1,
     "drop_ratio": 0.1,
     "spatial_ratio": 0.1,

@@ -10,7 +10,7 @@ from training.sstgl.embeddings import Curve, Embeddings
 from training.sstgl.objective import Objective
 from training.sstgl.validation import Validation
 
-INITIAL_SCALE = 0.02
+INITIAL_SCALE = 0.1
 
 
 def fit(

@@ -11,7 +11,7 @@ from torch.nn.functional import embedding_bag
 class Graph:
     """A user-POI graph. Its nodes are the users, then the POIs."""
 
-    def __init__(self, edges: csr_array, device: torch.device) -> None:
+    def __init__(self, edges: csr_array, device: torch.device, dtype: torch.dtype) -> None:
         by_poi = edges.tocsc()
         neighbours = np.concatenate([edges.indices + edges.shape[0], by_poi.indices])
         offsets = np.concatenate([edges.indptr[:-1], by_poi.indptr + edges.nnz])
@@ -19,7 +19,8 @@ class Graph:
         scale = np.maximum(degree, 1).astype(np.float32) ** -0.5
         self.neighbours = torch.as_tensor(neighbours, dtype=torch.int32, device=device)
         self.offsets = torch.as_tensor(offsets, dtype=torch.int32, device=device)
-        self.weights = torch.as_tensor(np.repeat(scale, degree) * scale[neighbours], device=device)
+        weights = np.repeat(scale, degree) * scale[neighbours]
+        self.weights = torch.as_tensor(weights, dtype=dtype, device=device)
 
     def aggregate(self, z: torch.Tensor) -> torch.Tensor:
         """Equation 3."""
@@ -43,10 +44,10 @@ class _Readout(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, graph: Graph, layers: int) -> torch.Tensor:
         ctx.graph, ctx.layers = graph, layers
-        z = x = x.detach() / (layers + 1)
+        z = share = x.detach().to(graph.weights.dtype) / (layers + 1)
         for _ in range(layers):
-            z = graph.aggregate(z).add_(x)
-        return z
+            z = graph.aggregate(z).add_(share)
+        return z.to(x.dtype)
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:

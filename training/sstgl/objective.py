@@ -9,6 +9,7 @@ from training.sstgl.config import SstglConfig
 from training.sstgl.edges import Edges
 from training.sstgl.graph import Graph
 from training.sstgl.losses import contrastive_loss, ranking_loss
+from training.sstgl.operations import lookup, squared_norms
 from training.sstgl.pretext import Contrast, Pretext
 from training.sstgl.views import Views
 
@@ -19,7 +20,8 @@ class Objective:
     ) -> None:
         self.config, self.rng, self.device = config, rng, device
         self.edges = Edges(data)
-        self.graph = Graph(self.edges.matrix, device)
+        self.dtype = getattr(torch, config.precision)
+        self.graph = Graph(self.edges.matrix, device, self.dtype)
         self.views = Views(data, self.edges, config)
         self.pretext = Pretext(self.edges, self.views.similarities, config)
         self.view_graphs: list[Graph] = []
@@ -28,12 +30,13 @@ class Objective:
 
     def redraw_views(self) -> None:
         if self.config.variant != "lightgcn":
-            self.view_graphs = [Graph(self.views.draw(self.rng), self.device) for _ in range(2)]
+            views = (self.views.draw(self.rng) for _ in range(2))
+            self.view_graphs = [Graph(view, self.device, self.dtype) for view in views]
 
     def __call__(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
         """`x` is layer 0 of every node, and `batch` is [groups, size] edges."""
         ranking = self.ranking(x, batch)
-        extra = self.config.l2_weight * ((x * x).sum(1) @ self.counted)
+        extra = self.config.l2_weight * squared_norms(x, self.counted)
         if self.view_graphs:
             extra = extra + self.config.ssl_weight * self.self_supervised(x)
         return ranking + extra / len(self.edges)
@@ -43,14 +46,14 @@ class Objective:
         users, pois = self.edges.user[batch], self.edges.poi[batch]
         negatives = self.edges.unvisited(users.ravel(), self.rng).reshape(batch.shape)
         z, n = self.graph.readout(x, self.config.layers), self.edges.n_users
-        return ranking_loss(*_rows(z, users, n + pois, n + negatives)).mean()
+        return ranking_loss(*lookup(z, users, n + pois, n + negatives)).mean()
 
     def self_supervised(self, x: torch.Tensor) -> torch.Tensor:
         """Equation 15."""
         z1, z2 = (graph.readout(x, self.config.layers) for graph in self.view_graphs)
         users, pois = self.pretext.users(self.rng), self.pretext.pois(self.rng)
-        first = _rows(z1, users.anchors, pois.anchors)
-        second = _rows(z2, users.positives, users.others, pois.positives, pois.others)
+        first = lookup(z1, users.anchors, pois.anchors)
+        second = lookup(z2, users.positives, users.others, pois.positives, pois.others)
         user_loss = self._contrast(users, first[0], *second[:2])
         return user_loss + self.config.poi_weight * self._contrast(pois, first[1], *second[2:])
 
@@ -68,10 +71,3 @@ class Objective:
             task.positives_in_denominator,
         )
         return losses @ torch.as_tensor(task.weights, dtype=losses.dtype, device=self.device)
-
-
-def _rows(z: torch.Tensor, *nodes: np.ndarray) -> list[torch.Tensor]:
-    """One lookup for all, since each costs a gradient the size of the whole table."""
-    index = torch.as_tensor(np.concatenate(nodes, axis=None), dtype=torch.int64, device=z.device)
-    parts = z.index_select(0, index).split([some.size for some in nodes])
-    return [part.view(*some.shape, -1) for part, some in zip(parts, nodes, strict=True)]

@@ -50,7 +50,7 @@ def dense_contrast(z1, z2, config, denominator):
 @pytest.mark.parametrize("layers", [0, 1, 3])
 def test_the_readout_is_the_mean_of_the_layers(layers):
     x, probe = random(USERS + POIS, 4), random(USERS + POIS, 4).detach().flip(0)
-    ours = Graph(visits(DATA), CPU).readout(x, layers)
+    ours = Graph(visits(DATA), CPU, torch.float32).readout(x, layers)
     literal = torch.cat(dense_readout(visits(DATA), x, layers))
     assert_same((ours * probe).sum(), (literal * probe).sum(), x)
 
@@ -105,3 +105,11 @@ def test_the_joint_objective_is_equation_16(variant, departures):
         poi_loss = counted[USERS:] @ dense_contrast(p1, p2, config, denominator)
         literal += config.ssl_weight * (user_loss + config.poi_weight * poi_loss)
     assert_same(ours, literal, x)
+
+
+def test_half_precision_changes_the_readout_by_under_one_percent():
+    x = random(USERS + POIS, 64)
+    exact, rough = (
+        Graph(visits(DATA), CPU, dtype).readout(x, 3) for dtype in (torch.float32, torch.bfloat16)
+    )
+    assert (rough - exact).norm() < 0.01 * exact.norm()
