@@ -36,9 +36,8 @@ class Pretext:
         """Equations 12 and 13 for SCL and TCL, and otherwise the same task as for users."""
         config, everyone = self.config, self.edges.pois
         anchors, weights = self._anchors(everyone, self.edges.poi, rng)
-        positives = np.tile(anchors, (config.positives if self.similarities else 1, 1))
-        for row in range(1, len(positives)):
-            positives[row] = self.similarities[row % len(self.similarities)].sample(anchors, rng)
+        sources = self.similarities * (config.positives - 1)
+        positives = np.stack([anchors, *(source.sample(anchors, rng) for source in sources)])
 
         others = everyone if config.full_denominator else anchors
         if config.variant in PRETEXT:
