@@ -1,72 +1,57 @@
-"""The first stage: a couple of hundred eligible places that are worth ranking."""
+"""The first stage: a few hundred eligible places that are worth ranking."""
 
 import numpy as np
 
 from recommender.catalogue import Catalogue
 from recommender.compiled import kernel
+from recommender.gravity import Anchor, most_appealing
 from recommender.model import NEIGHBOURS, Model
-from recommender.person import TASTES, Person
-from recommender.profile import ALL, RECENT
+from recommender.person import ALL, RECENT, Person
 from recommender.selection import best
 
-FROM_EMBEDDING = 64
-FROM_NEIGHBOURS = 160
-FROM_SURROUNDINGS = 64
+FROM_EMBEDDING = 48
+FROM_NEIGHBOURS = 200
+FROM_SURROUNDINGS = 100
 FROM_NEW_PLACES = 8
-# With fewer candidates than this, the surroundings add theirs.
+# With fewer candidates than this, as under a narrow filter, the surroundings add theirs.
 ENOUGH = 100
-# How much each kind of neighbour counts in the choice.
-MIX = np.array([1, 1, 1, 1, 1], np.float32)
 _KINDS = len(NEIGHBOURS)
+# How much each kind of link counts in the choice.
+_MIX = np.array([{"together": 3, "transition": 0.5, "near": 1}[kind] for kind in NEIGHBOURS], "f4")
 
 
 def find_candidates(
     person: Person,
     eligible: np.ndarray,
-    position: np.ndarray | None,
+    anchor: Anchor | None,
     catalogue: Catalogue,
     model: Model,
     scratch: np.ndarray,
 ) -> np.ndarray:
     """Never depends on how many places are asked for, so that pages continue one list."""
-    pois, _, weights = person.profile
-    taste = person.tastes[0] + person.tastes[TASTES.index("recent")]
-    anchor = catalogue.points[pois[0]] if position is None else position
+    reached, links = _follow_links(
+        person.pois, person.weights, *model.neighbours, eligible, scratch
+    )
+    taste = person.tastes[0] + person.tastes[1]
     sources = [
-        model.index.search(taste, FROM_EMBEDDING + len(pois) // 2),
-        _linked(pois, weights, *model.neighbours, eligible, scratch, MIX, FROM_NEIGHBOURS),
-        model.trending[person.moment],
-        pois,  # eligible only where revisits are
+        model.index.search(taste, FROM_EMBEDDING + len(person.pois) // 2),
+        reached[best(links, FROM_NEIGHBOURS)],
+        model.trending,
+        person.pois,  # eligible only where revisits are
     ]
+    around = anchor or Anchor(catalogue.points[person.pois[0]])
     if (trained := len(model.poi_vectors)) < len(catalogue):
-        appeal = appeal_from(
-            anchor, catalogue.points[trained:], catalogue.visitors[trained:], eligible[trained:]
-        )
-        sources.append(trained + best(appeal, FROM_NEW_PLACES))
+        sources.append(most_appealing(around, catalogue, eligible, FROM_NEW_PLACES, trained)[0])
     found = _distinct(np.concatenate(sources), eligible, scratch)
-    if position is None and len(found) >= ENOUGH:
+    if anchor is None and len(found) >= ENOUGH:
         return found
-    appeal = appeal_from(anchor, catalogue.points, catalogue.visitors, eligible)
-    surroundings = best(appeal, max(FROM_SURROUNDINGS, 2 * ENOUGH - len(found)))
+    count = max(FROM_SURROUNDINGS, FROM_NEIGHBOURS - len(found))
+    surroundings, _ = most_appealing(around, catalogue, eligible, count)
     return _distinct(np.concatenate([found, surroundings]), eligible, scratch)
 
 
 @kernel
-def appeal_from(
-    anchor: np.ndarray, points: np.ndarray, visitors: np.ndarray, eligible: np.ndarray
-) -> np.ndarray:
-    """A gravity model: visitors over squared distance. From an unknown anchor, just visitors."""
-    appeal = np.empty(len(eligible), np.float32)
-    x, y, z = anchor[0], anchor[1], anchor[2]
-    for i in range(len(eligible)):
-        squared = (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2
-        pull = (visitors[i] + 1) / (0.05 + (squared if squared < 2e8 else 2e8))
-        appeal[i] = pull if eligible[i] else -np.inf
-    return appeal
-
-
-@kernel
-def _linked(
+def _follow_links(
     pois: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
@@ -74,38 +59,32 @@ def _linked(
     strengths: np.ndarray,
     eligible: np.ndarray,
     slot: np.ndarray,
-    mix: np.ndarray,
-    count: int,
-) -> np.ndarray:
-    """The places with the strongest links from the profile."""
-    known = (len(starts) - 1) // _KINDS
-    links = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The neighbours of the person's places, and the summed strength of the links to each."""
+    known, room = (len(starts) - 1) // _KINDS, 2
     for poi in pois:
         if poi < known:
-            links += starts[(poi + 1) * _KINDS] - starts[poi * _KINDS]
-    reached, sums, size = np.empty(links + 2, np.int64), np.zeros(links + 2, np.float32), 0
+            room += starts[(poi + 1) * _KINDS] - starts[poi * _KINDS]
+    reached, sums, size = np.empty(room, np.uint32), np.zeros(room, np.float32), np.uint32(0)
     for i in range(len(pois)):
-        if pois[i] >= known:
-            continue
-        for kind in range(_KINDS):
-            row = pois[i] * _KINDS + kind
-            weight = mix[kind] * (weights[i, ALL] + 2 * weights[i, RECENT])
+        for kind in range(_KINDS if pois[i] < known else 0):
+            row, weight = (
+                pois[i] * _KINDS + kind,
+                _MIX[kind] * (weights[i, ALL] + weights[i, RECENT]),
+            )
             for link in range(starts[row], starts[row + 1]):
-                poi = neighbours[link]
                 # Written without branches, which would be mispredicted half of the time.
-                reached[size + 1] = poi
-                at = slot[poi]
-                size += at == 0
-                slot[poi] = at = at if at else size
-                sums[at] += weight * strengths[link]
-    sums[0] = -np.inf
+                poi, fresh = neighbours[link], np.uint32(size + 1)
+                reached[fresh] = poi
+                is_new = np.uint32(slot[poi] == 0)
+                slot[poi] += is_new * fresh
+                size = np.uint32(size + is_new)
+                sums[slot[poi]] += weight * strengths[link]
     for at in range(1, size + 1):
-        slot[reached[at]] = 0
-        sums[at] = sums[at] if eligible[reached[at]] else -np.inf
-    chosen = best(sums[: size + 1], count)
-    for c in range(len(chosen)):
-        chosen[c] = reached[chosen[c]]
-    return chosen
+        poi = reached[at]
+        slot[poi] = 0
+        sums[at] = sums[at] if poi < len(eligible) and eligible[poi] else -np.inf
+    return reached[1 : size + 1], sums[1 : size + 1]
 
 
 @kernel

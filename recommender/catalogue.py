@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from recommender.geo import chord_km, squared_chords, to_points
 from recommender.history import History
@@ -11,7 +12,7 @@ from recommender.policy import VISITORS_TO_GO_PUBLIC, Policy
 from recommender.query import Query
 
 # Each column's type, and its value for a key that no update has named yet.
-_COLUMNS = {
+_COLUMNS: dict[str, tuple[DTypeLike, float]] = {
     "lat": (np.float64, np.nan),
     "lon": (np.float64, np.nan),
     "points": (np.dtype((np.float64, 3)), np.nan),

@@ -1,4 +1,8 @@
-"""How this package compiles its inner loops."""
+"""How this package compiles its inner loops.
+
+numba's cache notices a change to a kernel's own file only. After changing a constant or a kernel
+that other files' kernels use, delete the `__pycache__` folders.
+"""
 
 from numba import njit
 

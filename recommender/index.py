@@ -4,7 +4,7 @@ import faiss
 import numpy as np
 
 # Below this many vectors, scanning them all takes no longer than choosing which to scan.
-EXACT_BELOW = 2000
+EXACT_BELOW = 3000
 # The share of the exact top 20 that an approximate index must find, with room for sampling error.
 REQUIRED_RECALL = 0.985
 
@@ -18,13 +18,13 @@ def build_index(vectors: np.ndarray, queries: np.ndarray) -> np.ndarray:
     if len(keys) < EXACT_BELOW:
         return faiss.serialize_index(exact)
 
-    cells = min(int(2 * len(keys) ** 0.5), len(keys) // 40)
-    index = faiss.index_factory(dimensions, f"IVF{cells},SQfp16", faiss.METRIC_INNER_PRODUCT)
+    cells = int(len(keys) ** 0.5)
+    index = faiss.index_factory(dimensions, f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
     index.train(rows)
     index.add_with_ids(rows, keys)
     truth = exact.search(queries, 20)[1]
     while index.nprobe < cells:
-        found = index.search(queries, 20)[1]
+        found = index.search(queries, 40)[1]  # serving asks for more than this
         if (found[:, :, None] == truth[:, None, :]).any(axis=1).mean() >= REQUIRED_RECALL:
             break
         index.nprobe = min(cells, index.nprobe + 1 + index.nprobe // 4)

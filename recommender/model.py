@@ -9,8 +9,8 @@ from recommender.index import Index, build_index
 from recommender.ranker import Ranker
 
 # Each place has a short list of neighbours of each kind.
-NEIGHBOURS = ("together", "regression", "sequence", "transition", "near")
-TRAITS = ("loyalty", "density", "reach", "visitor_activity", "norm")
+NEIGHBOURS = ("together", "transition", "near")
+TRAITS = ("checkins", "lately", "loyalty", "crowd", "reach", "visitor_activity", "norm")
 _RANKERS = ("ranker", "next_ranker")
 
 
@@ -27,9 +27,7 @@ class Model:
     neighbour_pois: np.ndarray
     neighbour_weights: np.ndarray
     traits: np.ndarray  # [pois, TRAITS]
-    trend_times: np.ndarray  # [moments], ascending
-    trends: np.ndarray  # [moments, pois]: new visitors in the time before each moment
-    trending: np.ndarray  # [moments, few]: the top of `trends`
+    trending: np.ndarray  # the few places with the most new visitors lately
     hours: np.ndarray  # [pois, 48]: the share of visits in each hour of a weekday and a weekend
     # Missing where there was too little data to fit one.
     ranker: Ranker | None = None
@@ -53,9 +51,7 @@ class Model:
             neighbour_pois=np.zeros(0, np.uint32),
             neighbour_weights=np.zeros(0, np.float32),
             traits=np.zeros((0, len(TRAITS)), np.float32),
-            trend_times=np.zeros(1),
-            trends=np.zeros((1, 0), np.float32),
-            trending=np.zeros((1, 0), np.int64),
+            trending=np.zeros(0, np.int64),
             hours=np.zeros((0, 48), np.float32),
         )
 

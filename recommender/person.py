@@ -7,59 +7,82 @@ import numpy as np
 from recommender.compiled import kernel
 from recommender.history import History
 from recommender.model import Model
-from recommender.profile import WEIGHTINGS, Profile, profile_of
-from recommender.signals import dot
 
-TASTES = ("trained", *WEIGHTINGS)
+# Bounds the cost of a request. Older places are still left out of lists, but steer nothing.
+MAX_PLACES = 128
+WEIGHTINGS = ("all", "often", "recent", "latest")
+ALL, OFTEN, RECENT, LATEST = range(len(WEIGHTINGS))
+# The user's SSTGL vector, then the means of their places' vectors under two weightings.
+TASTES = ("trained", "recent", "latest")
 
 
 class Person(NamedTuple):
     history: History
-    profile: Profile
+    pois: np.ndarray  # the latest distinct places, newest first
+    visits: np.ndarray  # to each of them
+    weights: np.ndarray  # [pois, WEIGHTINGS]: how much each one counts
     tastes: np.ndarray  # [TASTES, dimensions], of length 1 or 0
-    moment: int  # the model's last row of trends before the latest check-in
 
 
 def person_of(history: History, model: Model, scratch: np.ndarray) -> Person:
-    profile = profile_of(history, scratch)
-    tastes = _tastes(
-        history.user,
-        profile.pois,
-        profile.weights,
-        model.user_keys,
-        model.user_vectors,
-        model.poi_vectors,
-    )
-    # NaN sorts last, so a history without times gets the newest trends.
-    moment = model.trend_times.searchsorted(history.times[-1], "right") - 1
-    return Person(history, profile, tastes, max(int(moment), 0))
+    """`scratch` holds a zero for each place, before and after: here, and wherever it is passed."""
+    pois, visits, weights = _latest_places(history.pois, history.counts, scratch)
+    row = model.user_keys.searchsorted(history.user)
+    trained = row < len(model.user_keys) and model.user_keys[row] == history.user
+    tastes = _tastes(pois, weights, model.poi_vectors, model.user_vectors[row : row + trained])
+    return Person(history, pois, visits, weights, tastes)
+
+
+@kernel
+def _latest_places(
+    pois: np.ndarray, counts: np.ndarray, slot: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    places, visits = np.empty(MAX_PLACES, np.int64), np.zeros(MAX_PLACES, np.float32)
+    size = 0
+    for row in range(len(pois) - 1, -1, -1):
+        poi = pois[row]
+        if not slot[poi] and size < MAX_PLACES:
+            places[size] = poi
+            size += 1
+            slot[poi] = size
+        if slot[poi]:
+            visits[slot[poi] - 1] += counts[row]
+    weights = np.empty((size, len(WEIGHTINGS)), np.float32)
+    for age in range(size):
+        slot[places[age]] = 0
+        weights[age, ALL] = 1
+        weights[age, OFTEN] = np.log2(1 + visits[age])
+        weights[age, RECENT] = 1 / (1 + (age / 8) ** 2)
+        weights[age, LATEST] = 1 / (1 + age) ** 2
+    return places[:size], visits[:size], weights
 
 
 @kernel
 def _tastes(
-    user: int,
-    pois: np.ndarray,
-    weights: np.ndarray,
-    user_keys: np.ndarray,
-    user_vectors: np.ndarray,
-    poi_vectors: np.ndarray,
+    pois: np.ndarray, weights: np.ndarray, vectors: np.ndarray, trained: np.ndarray
 ) -> np.ndarray:
-    dimensions = poi_vectors.shape[1]
+    """`trained` has the user's vector, or no row: then the mean of all their places stands in."""
+    dimensions = vectors.shape[1]
     tastes = np.zeros((len(TASTES), dimensions), np.float32)
     for i in range(len(pois)):
-        if pois[i] < len(poi_vectors):
-            vector = poi_vectors[pois[i]]
-            scale = 1 / np.sqrt(dot(vector, vector) + np.float32(1e-12))
-            for w in range(len(WEIGHTINGS)):
-                weight = np.float32(scale * weights[i, w])
+        if pois[i] < len(vectors):
+            scale = inverse_length(vectors, pois[i])
+            for taste, weighting in enumerate((ALL, RECENT, LATEST)):
+                weight = scale * weights[i, weighting]
                 for d in range(dimensions):
-                    tastes[1 + w, d] += weight * vector[d]
-    row = np.searchsorted(user_keys, user)
-    trained = row < len(user_keys) and user_keys[row] == user
-    for d in range(dimensions):
-        tastes[0, d] = user_vectors[row, d] if trained else tastes[1, d]
-    for t in range(len(TASTES)):
-        scale = 1 / np.sqrt(dot(tastes[t], tastes[t]) + np.float32(1e-12))
+                    tastes[taste, d] += weight * vectors[pois[i], d]
+    for d in range(dimensions if len(trained) else 0):
+        tastes[0, d] = trained[0, d]
+    for taste in range(len(TASTES)):
+        scale = inverse_length(tastes, taste)
         for d in range(dimensions):
-            tastes[t, d] *= scale
+            tastes[taste, d] *= scale
     return tastes
+
+
+@kernel
+def inverse_length(vectors: np.ndarray, row: int) -> float:
+    squared = np.float32(1e-12)
+    for d in range(vectors.shape[1]):
+        squared += vectors[row, d] * vectors[row, d]
+    return np.float32(1) / np.sqrt(squared)

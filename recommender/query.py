@@ -36,8 +36,9 @@ class Reason(IntEnum):
     NEAR_VISITED = 3
     SAME_CATEGORY = 4
     VISITED_BEFORE = 5
-    POPULAR_NEARBY = 6
-    POPULAR = 7
+    USUAL_HOUR = 6
+    POPULAR_NEARBY = 7
+    POPULAR = 8
 
 
 @dataclass(frozen=True, slots=True)

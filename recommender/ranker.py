@@ -36,11 +36,25 @@ class Ranker:
 def _forward(
     x: np.ndarray, linear: np.ndarray, hidden: np.ndarray, bias: np.ndarray, output: np.ndarray
 ) -> np.ndarray:
-    scores = np.dot(linear, x)
-    if len(bias):
-        units = np.dot(hidden, x)
-        for unit in range(len(bias)):
-            shift, weight = bias[unit], output[unit]
-            for c in range(len(scores)):
-                scores[c] += weight * max(units[unit, c] + shift, np.float32(0))
+    # Not BLAS, which would wake other cores for a product of this size.
+    size, count = x.shape
+    scores, unit = np.zeros(count, np.float32), np.empty(count, np.float32)
+    for f in range(size):
+        for c in range(count):
+            scores[c] += linear[f] * x[f, c]
+    for u in range(len(bias)):
+        for c in range(count):
+            unit[c] = bias[u]
+        # Four features to a pass, since storing the sums is what takes the time.
+        for f in range(0, size - 3, 4):
+            w0, w1, w2, w3 = hidden[u, f], hidden[u, f + 1], hidden[u, f + 2], hidden[u, f + 3]
+            for c in range(count):
+                unit[c] += w0 * x[f, c] + w1 * x[f + 1, c] + w2 * x[f + 2, c] + w3 * x[f + 3, c]
+        for f in range(size - size % 4, size):
+            w0 = hidden[u, f]
+            for c in range(count):
+                unit[c] += w0 * x[f, c]
+        w0 = output[u]
+        for c in range(count):
+            scores[c] += w0 * max(unit[c], np.float32(0))
     return scores

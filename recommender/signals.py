@@ -7,7 +7,7 @@ import numpy as np
 
 from recommender.compiled import kernel
 from recommender.model import NEIGHBOURS
-from recommender.profile import ALL, OFTEN, RECENT, WEIGHTINGS
+from recommender.person import ALL, OFTEN, RECENT, WEIGHTINGS
 
 SCALES_KM = (0.1, 0.7, 5.0, 40.0)
 _KINDS, _WEIGHTINGS = len(NEIGHBOURS), len(WEIGHTINGS)
@@ -105,30 +105,30 @@ def add_shared(
 
 
 @kernel
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = np.float32(0)
-    for d in range(len(a)):
-        total += a[d] * b[d]
-    return total
-
-
-@kernel
 def add_taste(
     out: np.ndarray, candidates: np.ndarray, tastes: np.ndarray, vectors: np.ndarray
 ) -> None:
-    """The cosine between each taste and the candidate's vector."""
+    """The cosine between each of the three tastes and the candidate's vector."""
     for c in range(len(candidates)):
-        if candidates[c] < len(vectors):
-            vector = vectors[candidates[c]]
-            scale = 1 / np.sqrt(dot(vector, vector) + np.float32(1e-12))
-            for t in range(len(tastes)):
-                out[t, c] = scale * dot(tastes[t], vector)
+        poi = candidates[c]
+        if poi < len(vectors):
+            first = second = third = squared = np.float32(0)
+            for d in range(vectors.shape[1]):
+                value = vectors[poi, d]
+                first += tastes[0, d] * value
+                second += tastes[1, d] * value
+                third += tastes[2, d] * value
+                squared += value * value
+            scale = np.float32(1) / np.sqrt(squared + np.float32(1e-12))
+            out[0, c], out[1, c], out[2, c] = scale * first, scale * second, scale * third
 
 
 @kernel
-def add_rows(out: np.ndarray, candidates: np.ndarray, table: np.ndarray) -> None:
-    """The candidate's row of a [pois, features] table."""
+def add_traits(
+    out: np.ndarray, candidates: np.ndarray, visitors: np.ndarray, traits: np.ndarray
+) -> None:
+    """The live count of visitors, then what training knew."""
     for c in range(len(candidates)):
-        if candidates[c] < len(table):
-            for f in range(table.shape[1]):
-                out[f, c] = table[candidates[c], f]
+        out[0, c] = visitors[candidates[c]]
+        for t in range(traits.shape[1] if candidates[c] < len(traits) else 0):
+            out[1 + t, c] = traits[candidates[c], t]

@@ -11,6 +11,7 @@ from recommender.policy import Policy
 from recommender.query import Query
 from recommender.ranker import Ranker
 from recommender.recommender import Recommender
+from recommender.shortlist import Shortlister
 from training.config import TrainingConfig
 from training.dataset import Dataset
 from training.evaluation.metrics import recall
@@ -57,17 +58,17 @@ def train(
         )
         progress("Fitting the rankers", 0)
         model = build_model(past, draft.users, draft.pois)
-        rehearsal = Recommender(catalogue_of(past, policy), model)
+        rehearsal = Shortlister(catalogue_of(past, policy), model)
         progress("Fitting the rankers", 0.2)
         cases = discovery_cases(rehearsal, past, future, taught[: config.ranker_users], seed)
         ranker = fit(collect(rehearsal, cases, seed))
         progress("Fitting the rankers", 0.6)
         cases = next_cases(rehearsal, data, timed_rows[: config.next_checkins])
         next_ranker = fit(collect(rehearsal, cases, seed))
-        rehearsal.model = replace(model, ranker=ranker)
-        quality = _quality(rehearsal, past, future, np.sort(checked))
+        recommender = Recommender(rehearsal.catalogue, replace(model, ranker=ranker))
+        quality = _quality(recommender, past, future, np.sort(checked))
         progress("Fitting the rankers", 1)
-        del model, rehearsal
+        del model, rehearsal, recommender, cases
 
         final: Embeddings = torch.call(
             _FIT_EMBEDDINGS,
@@ -99,11 +100,13 @@ def tuned(
     return config.model_copy(update={"sstgl": best})
 
 
-def rankings(recommender: Recommender, data: Dataset, users: np.ndarray, k: int) -> np.ndarray:
+def rankings(
+    recommender: Recommender, data: Dataset, users: np.ndarray, k: int, diversity: float = 0
+) -> np.ndarray:
     """What the service would answer each of these users: [users, k], padded with -1."""
     lists = np.full((len(users), k), -1)
     for row, user in enumerate(users):
-        pois = recommender.recommend(data.history(user), Query(k=k)).pois
+        pois = recommender.recommend(data.history(user), Query(k=k, diversity=diversity)).pois
         lists[row, : len(pois)] = pois
     return lists
 

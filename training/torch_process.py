@@ -46,6 +46,8 @@ class TorchProcess:
 def _start_child(reports: SimpleQueue) -> None:
     global _reports
     _reports = reports
+    # Threads that spin while they wait make training several times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_die_with_parent, daemon=True).start()
 

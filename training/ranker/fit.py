@@ -5,34 +5,37 @@ import torch
 from recommender.ranker import Ranker
 from training.ranker.examples import Examples
 
+UNITS = 32
+LISTS_PER_STEP = 64
+LEARNING_RATE = 0.02
+# The strength of a Gaussian prior on the weights, which more lists outweigh.
+PRIOR = 12
 
-def fit_ranker(
-    examples: Examples, seed: int, units=32, steps=600, lr=0.02, decay=0.1, batch=64, dropout=0.0
-) -> Ranker:
+
+def fit_ranker(examples: Examples, seed: int) -> Ranker:
     torch.manual_seed(seed)
     features, targets, offsets = map(torch.from_numpy, examples)
+    count, _, size = features.shape
     targets = targets / targets.sum(dim=1).mean()
-    sample = features[:: max(1, len(features) // 1000)].flatten(0, 1).float()
+    sample = features[:: max(1, count // 1000)].flatten(0, 1).float()
     mean, spread = sample.mean(dim=0), sample.std(dim=0)
     # A feature that this data lacks gets no weight, so it does no harm when it first appears.
     scale = torch.where(spread > 1e-2, 1 / spread, 0)
 
-    size = features.shape[-1]
-    hidden, output = torch.nn.Linear(size, units), torch.nn.Linear(units, 1, bias=False)
+    hidden, output = torch.nn.Linear(size, UNITS), torch.nn.Linear(UNITS, 1, bias=False)
     linear = torch.zeros(size, requires_grad=True)
-    parameters = [linear, *hidden.parameters(), *output.parameters()]
-    optimizer = torch.optim.AdamW(parameters, lr, weight_decay=decay, fused=True)
+    optimizer = torch.optim.Adam([hidden.bias], fused=True)
+    penalised = [linear, hidden.weight, output.weight]
+    optimizer.add_param_group({"params": penalised, "weight_decay": PRIOR / count})
+    steps = 300 + count // 8
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, lr, total_steps=steps, pct_start=0.1, anneal_strategy="linear"
+        optimizer, LEARNING_RATE, steps, pct_start=0.1, anneal_strategy="linear"
     )
     for _ in range(steps):
-        lists = torch.randint(len(features), (batch,))
+        lists = torch.randint(count, (LISTS_PER_STEP,))
         x = (features[lists].float() - mean) * scale  # [lists, width, features]
-        h = hidden(x).relu()
-        if dropout:
-            h = h * torch.nn.functional.dropout(torch.ones(batch, 1, units), dropout)
-        scores = x @ linear + output(h).squeeze(-1) + offsets[lists]
-        loss = -(targets[lists] * scores.log_softmax(dim=1)).sum() / batch
+        scores = x @ linear + output(hidden(x).relu()).squeeze(-1) + offsets[lists]
+        loss = -(targets[lists] * scores.log_softmax(dim=1)).sum() / LISTS_PER_STEP
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

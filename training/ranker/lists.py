@@ -1,14 +1,13 @@
 """What a ranker learns from: the lists that serving would have made, and where people then went."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from recommender.history import History
 from recommender.query import Query
-from recommender.recommender import USUAL_GAP_SECONDS, Recommender
+from recommender.shortlist import Shortlister
 from training.dataset import Dataset
 from training.ranker.examples import Examples
 
@@ -26,12 +25,12 @@ class Case(NamedTuple):
 
 
 def discovery_cases(
-    recommender: Recommender, past: Dataset, future: Dataset, users: np.ndarray, seed: int
+    shortlister: Shortlister, past: Dataset, future: Dataset, users: np.ndarray, seed: int
 ) -> Iterator[Case]:
     rng = np.random.default_rng(seed)
     for user in users:
         history, went = past.history(user), future.history(user).visited
-        eligible = recommender.catalogue.eligible(history, Query())
+        eligible = shortlister.catalogue.eligible(history, Query())
         yield Case(history, eligible, went)
         if rng.random() < NEWCOMER_SHARE:
             last = slice(-rng.integers(1, 5), None)
@@ -39,28 +38,26 @@ def discovery_cases(
             yield Case(newcomer, eligible, went)
 
 
-def next_cases(recommender: Recommender, data: Dataset, rows: np.ndarray) -> Iterator[Case]:
+def next_cases(shortlister: Shortlister, data: Dataset, rows: np.ndarray) -> Iterator[Case]:
     """Each of these check-ins, predicted from all that the user did before it."""
     for row in rows:
         history = data.history(data.user[row], stop=row)
-        eligible = recommender.catalogue.eligible(history, Query(include_visited=True))
+        eligible = shortlister.catalogue.eligible(history, Query(include_visited=True))
         yield Case(history, eligible, data.poi[row : row + 1], float(data.time[row]))
 
 
-def collect(recommender: Recommender, cases: Iterable[Case], seed: int) -> Examples | None:
+def collect(shortlister: Shortlister, cases: Iterable[Case], seed: int) -> Examples | None:
     """A list in which no candidate was visited teaches nothing, and is dropped."""
     rng = np.random.default_rng(seed)
     features, targets, offsets = [], [], []
     for case in cases:
-        shortlist = recommender.shortlist(case.history, case.eligible, at=case.at)
+        shortlist = shortlister.shortlist(case.history, case.eligible, at=case.at)
         hit = (shortlist.pois[:, None] == case.went).any(axis=1)
         hits = int(hit.sum())
         if not 0 < hits < min(len(hit), WIDTH):
             continue
         # The person's own places are the rivals that matter most, so they are kept too.
-        sure = hit | (shortlist.pois[:, None] == shortlist.person.profile.pois[: WIDTH // 2]).any(
-            axis=1
-        )
+        sure = hit | (shortlist.pois[:, None] == shortlist.person.pois[: WIDTH // 2]).any(axis=1)
         kept = np.argsort(rng.random(len(hit)) - sure - hit)[:WIDTH]
         padding = WIDTH - len(kept)
         # A sampled place stands for the ones left out.
@@ -71,4 +68,6 @@ def collect(recommender: Recommender, cases: Iterable[Case], seed: int) -> Examp
         targets.append(hit[kept] / len(case.went) ** 0.5)
     if not features:
         return None
-    return Examples(np.array(features), np.float32(targets), np.float32(offsets))
+    return Examples(
+        np.array(features), np.array(targets, np.float32), np.array(offsets, np.float32)
+    )

@@ -1,0 +1,52 @@
+"""Candidates with their features: what a ranker orders, and what it is fitted on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.candidates import find_candidates
+from recommender.catalogue import Catalogue
+from recommender.features import compute_features
+from recommender.gravity import Anchor
+from recommender.history import History
+from recommender.model import Model
+from recommender.person import Person, person_of
+from recommender.ranker import Ranker
+from recommender.reasons import explain
+
+
+class Shortlist(NamedTuple):
+    person: Person
+    pois: np.ndarray
+    features: np.ndarray  # [features, pois]
+
+
+class Shortlister:
+    """For one thread at a time, since every kernel works in the same scratch array."""
+
+    def __init__(self, catalogue: Catalogue, model: Model) -> None:
+        self.catalogue = catalogue
+        self.model = model
+        self._scratch = np.zeros(len(model.poi_vectors), np.uint32)
+
+    def person(self, history: History) -> Person:
+        if len(self._scratch) < len(self.catalogue):
+            self._scratch = np.zeros(2 * len(self.catalogue), np.uint32)
+        return person_of(history, self.model, self._scratch)
+
+    def shortlist(
+        self,
+        history: History,
+        eligible: np.ndarray,
+        anchor: Anchor | None = None,
+        at: float | None = None,
+    ) -> Shortlist:
+        person = self.person(history)
+        context = self.catalogue, self.model, self._scratch
+        pois = find_candidates(person, eligible, anchor, *context)
+        return Shortlist(person, pois, compute_features(person, pois, *context, at))
+
+    def explain(
+        self, shortlist: Shortlist, ranker: Ranker, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return explain(rows, *shortlist, ranker, self.catalogue, self.model, self._scratch)

@@ -1,0 +1,134 @@
+"""Lists follow the live history and catalogue."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from recommender.geo import distance_km, to_points
+from recommender.history import History
+from recommender.index import EXACT_BELOW, Index, build_index
+from recommender.model import Model
+from recommender.places import Place, Places
+from recommender.query import Query
+from recommender.recommender import Recommender
+from tests.support.city import city, city_recommender
+
+USERS = range(0, 200, 5)
+
+
+@pytest.fixture
+def recommender():
+    return city_recommender()
+
+
+def position_of(poi):
+    return city().places.lat[poi], city().places.lon[poi]
+
+
+def test_one_checkin_changes_more_than_what_is_left_out(recommender):
+    changed = 0
+    for user in USERS:
+        history = city().history(user)
+        before = recommender.recommend(history, Query(k=60)).pois
+        times = [*history.times, history.times[-1] + 60]
+        longer = History.of([*history.pois, before[-1]], times, user=history.user)
+        changed += set(recommender.recommend(longer, Query()).pois) != set(before[:10])
+    assert changed > len(USERS) / 2
+
+
+def test_a_newcomer_with_three_places_of_a_kind_gets_more_of_it(recommender):
+    catalogue = recommender.catalogue
+    kinds, sizes = np.unique(catalogue.category[catalogue.listed], return_counts=True)
+    shares = []
+    for kind in kinds[sizes >= 15]:
+        picks = np.flatnonzero(catalogue.category == kind)[:3]
+        found = recommender.recommend(History.of(picks, verified=False), Query())
+        assert found.strategy == "personalized"
+        shares.append(np.mean(catalogue.category[found.pois] == kind))
+    assert np.mean(shares) > 0.3
+
+
+def test_a_place_added_after_training_is_ranked_by_position_and_category(recommender):
+    new, visited = city().n_pois, int(np.flatnonzero(recommender.catalogue.listed)[0])
+    lat, lon = position_of(visited)
+    twin = Place(new, lat + 1e-4, lon, city().places.category[visited])
+    recommender.catalogue.update(Places.from_rows([twin, Place(new + 1, lat + 5, lon, "Other")]))
+    found = recommender.recommend(History.of([visited]), Query(k=50)).pois
+    assert new in found
+    assert new + 1 not in found
+
+
+def test_a_traveller_gets_the_city_that_they_stand_in(recommender):
+    first = city().n_pois
+    abroad = [Place(first + n, -33.9 + n / 1000, 151.2, "Café") for n in range(12)]
+    recommender.catalogue.update(Places.from_rows(abroad))
+    for user in USERS:
+        found = recommender.recommend(city().history(user), Query(position=(-33.9, 151.2)))
+        assert (found.pois >= first).all()
+
+
+def test_a_history_may_be_ahead_of_the_catalogue(recommender):
+    ahead = History.of([3, 10**6], dismissed=[10**6 + 1])
+    expected = recommender.recommend(History.of([3]), Query()).pois
+    assert recommender.recommend(ahead, Query()).pois.tolist() == expected.tolist()
+
+
+def test_old_favourites_come_back_on_request(recommender):
+    for user in USERS:
+        history = city().history(user)
+        found = recommender.recommend(history, Query(include_visited=True))
+        assert np.isin(found.pois, history.visited).any()
+
+
+def test_the_next_place_depends_on_the_hour(recommender):
+    differ = 0
+    for user in USERS:
+        history = city().history(user)
+        hours = history.times[-1] + 3600 * np.array([12, 24])
+        early, late = (recommender.next(history, Query(k=1), at).pois[0] for at in hours)
+        differ += early != late
+    assert differ > len(USERS) / 3
+
+
+def test_diversity_spreads_a_list_over_categories(recommender):
+    def kinds(diversity):
+        lists = (
+            recommender.recommend(city().history(u), Query(diversity=diversity)) for u in USERS
+        )
+        return np.mean([len(set(recommender.catalogue.category[one.pois])) for one in lists])
+
+    assert kinds(0) < kinds(0.3) < kinds(1)
+
+
+@pytest.mark.parametrize("max_km", [0.5, 3, 20])
+def test_a_tour_keeps_to_its_distance(recommender, max_km):
+    for user in USERS:
+        start = position_of(user)
+        tour = recommender.tour(city().history(user), Query(k=4, position=start), max_km)
+        path = np.vstack([to_points(*start), recommender.catalogue.points[tour.pois]])
+        assert np.allclose(tour.legs_km, distance_km(path[:-1], path[1:]))
+        assert tour.legs_km.sum() <= max_km + 1e-9
+        assert len(set(tour.pois)) == len(tour.pois)
+        assert len(tour.pois) == 4 or max_km < 3
+
+
+def test_a_model_survives_being_arrays(recommender):
+    copy = Recommender(recommender.catalogue, Model.from_arrays(recommender.model.to_arrays()))
+    for ask in (lambda r, h: r.recommend(h, Query()), lambda r, h: r.next(h, Query(), None)):
+        ours, theirs = (ask(one, city().history(1)) for one in (recommender, copy))
+        assert ours.scores.tolist() == theirs.scores.tolist()
+    assert not replace(copy.model, traits=copy.model.traits * np.nan).is_finite()
+
+
+def test_an_approximate_index_keeps_the_exact_top_20():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(40, 32))
+    vectors, queries = (
+        np.float32(centres[rng.integers(40, size=n)] + rng.normal(size=(n, 32)))
+        for n in (2 * EXACT_BELOW, 600)
+    )
+    index = Index(build_index(vectors, queries[:300]))
+    exact = np.argsort(-queries[300:] @ vectors.T)[:, :20]
+    kept = [np.isin(top, index.search(q, 48)) for q, top in zip(queries[300:], exact, strict=True)]
+    assert np.mean(kept) >= 0.98

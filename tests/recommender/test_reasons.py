@@ -1,0 +1,57 @@
+"""A reason is true: without the visit that it names, the signal that it names is weaker."""
+
+import numpy as np
+import pytest
+
+from recommender.features import NEXT_FEATURES, compute_features
+from recommender.history import History
+from recommender.person import person_of
+from recommender.query import Query, Reason
+from tests.support.city import city, city_recommender
+
+# The feature of each signal that ignores how old a visit is. Others shift when one is removed.
+MEASURES = {
+    Reason.SIMILAR_TASTE: ["taste.trained"],
+    Reason.VISITED_TOGETHER: ["neighbours.together_all"],
+    Reason.OFTEN_NEXT: ["neighbours.transition_all", "habits.after_last_place"],
+    Reason.NEAR_VISITED: ["nearness.0.7_often"],
+    Reason.SAME_CATEGORY: ["category.all"],
+    Reason.VISITED_BEFORE: ["habits.visits"],
+    Reason.USUAL_HOUR: ["habits.at_this_hour"],
+}
+
+
+def signal(recommender, pois, times, at, poi, reason):
+    history, model = History.of(pois, times), recommender.model
+    scratch = np.zeros(city().n_pois, np.uint32)
+    person = person_of(history, model, scratch)
+    features = compute_features(person, np.array([poi]), recommender.catalogue, model, scratch, at)
+    return features[[NEXT_FEATURES.index(name) for name in MEASURES[reason]], 0]
+
+
+@pytest.mark.parametrize("route", ["recommend", "next"])
+def test_removing_the_named_visit_lowers_the_named_signal(route):
+    recommender, seen = city_recommender(), set()
+    for user in range(60):
+        history = city().history(user)
+        pois, times, at = history.pois, history.times, history.times[-1] + 7200
+        extra = [at] if route == "next" else []
+        found = getattr(recommender, route)(history, Query(k=20), *extra)
+        for poi, reason, visit in zip(found.pois, found.reasons, found.because, strict=True):
+            seen.add(Reason(reason))
+            if reason not in MEASURES:
+                assert visit == -1
+                continue
+            assert visit in history.visited
+            others = pois != visit
+            with_it = signal(recommender, pois, times, at, poi, reason)
+            without = signal(recommender, pois[others], times[others], at, poi, reason)
+            assert (without < with_it).any(), (user, poi, Reason(reason))
+    assert len(seen) >= 4
+
+
+def test_without_a_history_the_reason_is_popularity():
+    recommender, here = city_recommender(), (city().places.lat[0], city().places.lon[0])
+    assert set(recommender.recommend(History.of(), Query()).reasons) == {Reason.POPULAR}
+    nearby = recommender.recommend(History.of(), Query(position=here))
+    assert (nearby.strategy, set(nearby.reasons)) == ("nearby", {Reason.POPULAR_NEARBY})

@@ -1,0 +1,39 @@
+"""A generated city as arrays, and a model that was really trained on it."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from app.demo.city import write_city
+from app.importing.dataset import read_dataset
+from recommender.policy import Policy
+from recommender.recommender import Recommender
+from training.config import TrainingConfig
+from training.evaluation.split import Split
+from training.pipeline import train
+from training.ranker.tables import catalogue_of
+
+QUICK = TrainingConfig(sstgl={"max_epochs": 4, "dimensions": 32}, next_checkins=1500)
+
+
+@cache
+def city_split():
+    with tempfile.TemporaryDirectory() as folder:
+        checkins, pois = write_city(Path(folder), users=300, places=900)
+        return Split.by_time(read_dataset([[checkins]], pois)[0])
+
+
+@cache
+def city():
+    """All but each user's newest places."""
+    return city_split().before_test
+
+
+@cache
+def trained_city():
+    return train(city(), QUICK, Policy())
+
+
+def city_recommender():
+    """With a catalogue of its own, which a test may change."""
+    return Recommender(catalogue_of(city(), Policy()), trained_city().model)

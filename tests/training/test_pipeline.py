@@ -1,0 +1,76 @@
+"""A whole training run, on rich data and on poor."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from recommender.places import Place, Places
+from recommender.policy import Policy
+from recommender.query import Query
+from recommender.recommender import Recommender
+from tests.support.city import QUICK, city, city_recommender, city_split, trained_city
+from training.evaluation.baselines import ItemKnn, Popularity
+from training.evaluation.metrics import recall
+from training.evaluation.replay import replay
+from training.evaluation.split import new_places
+from training.pipeline import rankings, train
+from training.ranker.covisits import RIDGE, covisit_weights
+from training.ranker.tables import catalogue_of, count_visitors
+from training.torch_process import TorchProcess
+
+
+def test_the_product_beats_the_baselines_on_places_that_it_has_not_seen_visited():
+    users, targets = new_places(city(), city_split().test)
+    ours = recall(rankings(city_recommender(), city(), users, 20), targets, 20)
+    for baseline in (Popularity, ItemKnn):
+        assert ours > 1.1 * recall(baseline(city()).rankings(users, 20), targets, 20)
+    assert trained_city().model.ranker and trained_city().model.next_ranker
+    assert trained_city().metrics["ratio_to_popularity"] > 1.1
+
+
+def test_it_learns_from_nothing_but_who_went_where():
+    bare = Places.from_rows(Place(key) for key in range(city().n_pois))
+    data = replace(city(), places=bare, time=np.full(len(city()), np.nan))
+    model = train(data, QUICK, Policy()).model
+    users, targets = new_places(city(), city_split().test)
+    found = rankings(Recommender(catalogue_of(data, Policy()), model), data, users, 20)
+    assert model.is_finite()
+    assert recall(found, targets, 20) > recall(Popularity(data).rankings(users, 20), targets, 20)
+
+
+@pytest.mark.parametrize("checkins", [0, 1, 300])
+def test_too_little_data_still_gives_full_lists(checkins):
+    data = city().select(np.arange(len(city())) < checkins)
+    model = train(data, QUICK, Policy()).model
+    recommender = Recommender(catalogue_of(data, Policy()), model)
+    assert model.is_finite() and model.ranker is None
+    assert len(recommender.recommend(city().history(0), Query()).pois) == 10
+    assert len(recommender.next(city().history(0), Query(), None).pois) == 10
+
+
+def test_covisit_weights_solve_the_ridge_regression():
+    data = city().select(city().poi < 40)
+    visits = np.zeros((data.n_users, data.n_pois))
+    visits[data.user, data.poi] = 1
+    visits *= (visits.sum(axis=1, keepdims=True) / 30 + 1e-9) ** -0.25
+    poi = int(visits.sum(axis=0).argmax())
+    gram = visits.T @ visits
+    others = np.setdiff1d(np.flatnonzero(gram[poi]), [poi])
+    exact = np.linalg.solve(
+        gram[np.ix_(others, others)] + RIDGE * np.eye(len(others)), gram[poi, others]
+    )
+    found = covisit_weights(data, count_visitors(data)).toarray()[others, poi]
+    assert np.allclose(found, exact, atol=2e-3)
+
+
+def test_replay_predicts_each_checkin_before_it_arrives():
+    tables = replay(city().select(city().user < 120), QUICK, Policy())
+    new, following = tables["New places: all users"], tables["Next place"]
+    assert new["wherenext"]["acc@20"] > new["popularity"]["acc@20"]
+    assert following["most visited"]["acc@1"] < following["wherenext"]["acc@1"] < 0.95
+
+
+def test_an_error_in_the_torch_process_reaches_the_caller():
+    with pytest.raises(ValueError, match="invalid literal"), TorchProcess() as torch:
+        torch.call("builtins:int", "many")
