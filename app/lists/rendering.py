@@ -16,6 +16,7 @@ _TEXTS = {
     Reason.NEAR_VISITED: "Close to {}",
     Reason.SAME_CATEGORY: "The same kind of place as {}",
     Reason.VISITED_BEFORE: "You have been here before",
+    Reason.USUAL_HOUR: "You often come here at this hour",
     Reason.POPULAR_NEARBY: "Popular nearby",
     Reason.POPULAR: "Popular",
 }

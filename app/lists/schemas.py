@@ -15,6 +15,7 @@ class Reason(BaseModel):
         "near_visited",
         "same_category",
         "visited_before",
+        "usual_hour",
         "popular_nearby",
         "popular",
     ]
