@@ -18,16 +18,21 @@ from training.sstgl.validation import Validation
 from training.torch_process import TorchProcess
 
 OURS = SstglConfig()
-BPR = OURS.but(negatives=1, max_epochs=60, patience=15)
+BPR = OURS.but(negatives=1, learning_rate=0.02, l2_weight=0.0005, temperature=0.1, max_epochs=40)
 # Each method with the settings that did best on validation data.
 METHODS = {
     "lightgcn": OURS.but(variant="lightgcn"),
     "sgl": OURS.but(variant="sgl"),
     "step": OURS,
+    "bpr-lightgcn": BPR.but(variant="lightgcn", max_epochs=100, patience=30),
+    "bpr-sgl": BPR.but(variant="sgl"),
+    "bpr-step": BPR,
 }
 # Our defaults with one departure undone, and then with all of them undone.
 DEPARTURES = {
     "one-positive": OURS.but(positives=1),
+    "no-implicit-edges": OURS.but(spatial_ratio=0, temporal_ratio=0),
+    "float32": OURS.but(precision="float32"),
     "no-averaging": OURS.but(averaging=0),
     "dot-product": OURS.but(cosine=False),
     "nodes-count-once": OURS.but(weigh_by_degree=False, l2_weight=0.2, ssl_weight=0.2),

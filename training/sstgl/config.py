@@ -37,8 +37,8 @@ class SstglConfig(BaseModel):
     ratio_of: Literal["edges", "implicit"] = "edges"
 
     # The contrastive loss
-    temperature: float = Field(0.1, gt=0)  # τ
-    positives: int = Field(2, ge=1, le=64)  # Q_S and Q_T; the first is the place itself
+    temperature: float = Field(0.07, gt=0)  # τ
+    positives: int = Field(3, ge=1, le=64)  # Q_S and Q_T; the first is the place itself
     negative_share: float = Field(0.05, gt=0, le=1)  # ρ
     cosine: bool = True  # or the paper's dot product
     positives_in_denominator: bool = True  # as in equation 14, but not in 12 and 13
