@@ -1,29 +1,31 @@
 """Checked check-ins, which wait to be stored: on disk, once they are many."""
 
 from collections.abc import Iterator
+from math import ceil
 from pathlib import Path
 
 import polars as pl
 
-# A band holds all the check-ins of its users, and about this many in all.
+# A band holds all the check-ins of its users, and about this many rows or bytes at most.
 BAND_ROWS = 1_000_000
-_MEMORY_BYTES = 64 << 20
+BAND_BYTES = 64 << 20
 _BUCKETS = 4096
 _BUCKET = (pl.col("user_id").hash() % _BUCKETS).cast(pl.UInt16)
 
 
 class Waiting:
     def __init__(self, folder: Path, schema: pl.Schema) -> None:
-        self.count = 0
+        self._count = self._bytes = 0
         self._folder = folder
         self._files: list[Path] = []
         self._latest = schema.to_frame()
         self._withdrawn = pl.Series(dtype=pl.Int64)
 
     def add(self, rows: pl.DataFrame) -> None:
-        self.count += rows.height
+        self._count += rows.height
+        self._bytes += int(rows.estimated_size())
         self._latest = self._latest.vstack(rows)
-        if self._latest.estimated_size() > _MEMORY_BYTES:
+        if self._latest.estimated_size() > BAND_BYTES:
             self._files.append(self._folder / f"{len(self._files)}.parquet")
             # Sorted into small groups, so that reading one band skips the others.
             ordered = self._latest.with_columns(bucket=_BUCKET).sort("bucket")
@@ -42,7 +44,7 @@ class Waiting:
 
     @property
     def band_count(self) -> int:
-        return min(-(-self.count // BAND_ROWS), _BUCKETS)
+        return min(ceil(max(self._count / BAND_ROWS, self._bytes / BAND_BYTES)), _BUCKETS)
 
     @property
     def is_large(self) -> bool:

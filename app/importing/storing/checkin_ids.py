@@ -8,36 +8,37 @@ from app.database.database import Database
 from app.database.tables import checkins, pois, users
 from app.importing.staging import Staged
 
-_CONTENT = ["user_id", "poi_id", "time"]
+_FIELDS = ["user_id", "poi_id", "time", "checkin_id"]
 _STORED = (
-    select(checkins.c.checkin_id, users.c.user_id, pois.c.poi_id, checkins.c.time)
-    .join(users, users.c.key == checkins.c.user_key)
+    select(users.c.user_id, pois.c.poi_id, checkins.c.time, checkins.c.checkin_id)
+    .join_from(checkins, users, users.c.key == checkins.c.user_key)
     .join(pois, pois.c.key == checkins.c.poi_key)
 )
+_ANY_STORED = select(checkins.c.checkin_id).where(checkins.c.checkin_id.is_not(None)).limit(1)
 
 
 def refuse_reused_ids(database: Database, staged: Staged) -> None:
-    with database.read() as connection:
-        some = select(checkins.c.checkin_id).where(checkins.c.checkin_id.is_not(None)).limit(1)
-        any_stored = connection.scalar(some) is not None
-    rows = staged.checkins.rows().drop_nulls("checkin_id").select("origin", "checkin_id", *_CONTENT)
+    """An id belongs to its stored check-in, or else to the first row that has it."""
     if not any("checkin_id" in reading.columns for reading in staged.readings):
         return
-    for band in range(staged.checkins.band_count):
-        given = rows.filter(
-            pl.col("checkin_id").hash() % staged.checkins.band_count == band
-        ).collect()
-        owners = [given.filter(pl.col("checkin_id").is_duplicated()).sort("origin").drop("origin")]
-        for ids in given.select("checkin_id").iter_slices(100_000) if any_stored else []:
+    with database.read() as connection:
+        any_stored = connection.scalar(_ANY_STORED) is not None
+    for band in staged.checkins.bands() if any_stored else ():
+        for rows in band.drop_nulls("checkin_id").iter_slices(100_000):
             with database.snapshot() as connection:
-                owners.insert(0, bulk.fetch(connection, _STORED, checkins, ids))
-        first = pl.concat(owners).unique("checkin_id", keep="first")
-        reused = given.join(first, on="checkin_id", how="semi").join(
-            first, on=first.columns, how="anti"
-        )
-        staged.refuse(
-            reused.with_columns(
-                fault=pl.format("checkin_id '{}' already names another check-in", "checkin_id"),
-                row=pl.concat_str(*_CONTENT, "checkin_id", separator=","),
-            )
-        )
+                owners = bulk.fetch(connection, _STORED, checkins, rows.select("checkin_id"))
+            _refuse_others(staged, rows, owners)
+
+    # The hashes of millions of ids fit in memory, where the ids would not.
+    named, code = staged.checkins.rows().drop_nulls("checkin_id"), pl.col("checkin_id").hash()
+    codes = named.select(code).collect(engine="streaming").to_series().sort()
+    repeated = codes[1:].filter(codes[1:] == codes[:-1])
+    if len(repeated):
+        rows = named.filter(code.is_in(repeated.implode())).collect(engine="streaming")
+        _refuse_others(staged, rows, rows.sort("origin").unique("checkin_id", keep="first"))
+
+
+def _refuse_others(staged: Staged, rows: pl.DataFrame, owners: pl.DataFrame) -> None:
+    reused = rows.join(owners, on="checkin_id", how="semi").join(owners, on=_FIELDS, how="anti")
+    fault = pl.format("checkin_id '{}' already names another check-in", "checkin_id")
+    staged.refuse(reused.with_columns(fault=fault, row=pl.concat_str(_FIELDS, separator=",")))

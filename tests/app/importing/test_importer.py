@@ -23,7 +23,7 @@ NOTHING = {"checkins": [], "pois": {}, "feedback": []}
 def small_chunks(monkeypatch):
     monkeypatch.setattr(storing, "CHUNK_ROWS", 23)
     monkeypatch.setattr(waiting, "BAND_ROWS", 60)
-    monkeypatch.setattr(waiting, "_MEMORY_BYTES", 3000)
+    monkeypatch.setattr(waiting, "BAND_BYTES", 3000)
 
 
 def random_rows(seed, count):
