@@ -32,7 +32,13 @@ LIGHTGCN = SstglConfig(variant="lightgcn")
 TIMED = {"sstgl": SstglConfig(), "lightgcn": LIGHTGCN, "lightgcn bpr": LIGHTGCN.but(negatives=1)}
 
 
-def main(folder: Path, recbole_python: Path, work: Path | None = None, speed: bool = True) -> None:
+def main(
+    folder: Path,
+    recbole_python: Path,
+    work: Path | None = None,
+    speed: bool = True,
+    quality: bool = True,
+) -> None:
     """With --work, a folder, RecBole's run to convergence is kept there for the next time."""
     split = load_split(folder)
     with TemporaryDirectory() as scratch:
@@ -47,7 +53,8 @@ def main(folder: Path, recbole_python: Path, work: Path | None = None, speed: bo
 
         if speed:
             compare_speed(split, recbole("speed"), whole_training(folder, Path(scratch)))
-        compare_quality(split, recbole("converge"))
+        if quality:
+            compare_quality(split, recbole("converge"))
 
 
 def write_for_recbole(split: Split, folder: Path) -> None:

@@ -18,7 +18,7 @@ class SstglConfig(BaseModel):
 
     variant: Variant = "step"
     seed: int = Field(0, ge=0)
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Literal["auto", "cpu"] = "auto"  # "auto" is CUDA where there is one
     # Of propagation only, which waits on memory. The weights and the losses are always float32.
     precision: Literal["bfloat16", "float32"] = "bfloat16"
 
@@ -61,25 +61,29 @@ class SstglConfig(BaseModel):
     validation_users: int | None = Field(2000, ge=1)  # None for all
 
     @classmethod
-    def paper(cls, **changes: Any) -> Self:
-        """The paper to the letter. Of the values that it tunes, each is one from its grid."""
-        return cls.model_validate(PAPER | changes)
+    def paper(cls, **changes: Any) -> "SstglConfig":
+        """The paper to the letter. What it tunes starts on its grid, and stays open to tuning."""
+        return cls.model_construct(set(PAPER), **PAPER, **TUNED_IN_PAPER).but(**changes)
 
     def but(self, **changes: Any) -> Self:
-        return self.model_validate(self.model_dump(exclude_unset=True) | changes)
+        """A validated copy. It remembers which settings were given, since tuning leaves those."""
+        checked = self.model_validate(dict(self) | changes)
+        return self.model_copy(update={name: getattr(checked, name) for name in changes})
 
 
-PAPER: dict[str, Any] = {
+TUNED_IN_PAPER: dict[str, Any] = {
     "variant": "tep",
-    "precision": "float32",
-    "negatives": 1,
+    "temperature": 0.2,
     "drop_ratio": 0.1,
     "spatial_ratio": 0.1,
     "temporal_ratio": 0.1,
-    "ratio_of": "implicit",
-    "temperature": 0.2,
-    "positives": 1,
     "negative_share": 0.05,
+}
+PAPER: dict[str, Any] = {
+    "precision": "float32",
+    "negatives": 1,
+    "ratio_of": "implicit",
+    "positives": 1,
     "cosine": False,
     "positives_in_denominator": False,
     "full_denominator": True,

@@ -48,8 +48,8 @@ def fit(
 class Training:
     def __init__(self, data: Dataset, config: SstglConfig, start: Embeddings | None = None) -> None:
         self.config, self.rng = config, np.random.default_rng(config.seed)
-        available = "cuda" if torch.cuda.is_available() else "cpu"
-        device = torch.device(available if config.device == "auto" else config.device)
+        use_cuda = config.device == "auto" and torch.cuda.is_available()
+        device = torch.device("cuda" if use_cuda else "cpu")
         self.objective = Objective(data, config, self.rng, device)
         self.edges = self.objective.edges
 

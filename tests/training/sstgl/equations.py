@@ -113,3 +113,14 @@ def test_half_precision_changes_the_readout_by_under_one_percent():
         Graph(visits(DATA), CPU, dtype).readout(x, 3) for dtype in (torch.float32, torch.bfloat16)
     )
     assert (rough - exact).norm() < 0.01 * exact.norm()
+
+
+@pytest.mark.parametrize("variant", ["step", "tcl"])
+def test_a_step_runs_on_a_device_other_than_the_cpu(variant):
+    """The meta device holds no numbers, but like CUDA it refuses to mix with the CPU."""
+    rng, meta = np.random.default_rng(0), torch.device("meta")
+    objective = Objective(DATA, SstglConfig(variant=variant), rng, meta)
+    objective.redraw_views()
+    x = torch.empty(USERS + POIS, 4, device=meta, requires_grad=True)
+    objective(x, objective.edges.batches(1, 32, rng)[0]).backward()
+    assert (x.grad.device, x.grad.shape) == (meta, x.shape)

@@ -85,7 +85,7 @@ def test_any_data_gives_finite_vectors_and_zeros_for_the_unseen(fit, data, varia
 def test_cuda_gives_the_same_model(torch, fit):
     if not torch.call("torch.cuda:is_available"):
         pytest.skip("no GPU")
-    cpu, cuda = (fit(SPLIT.train, QUICK.but(device=each), epochs=1) for each in ("cpu", "cuda"))
+    cpu, cuda = (fit(SPLIT.train, QUICK.but(device=each), epochs=1) for each in ("cpu", "auto"))
     np.testing.assert_allclose(cuda.pois, cpu.pois, atol=0.01)
 
 
