@@ -10,14 +10,16 @@ from recommender.person import ALL, RECENT, Person
 from recommender.selection import best
 
 FROM_EMBEDDING = 48
-FROM_NEIGHBOURS = 200
+FROM_NEIGHBOURS = 256
 FROM_SURROUNDINGS = 100
 FROM_NEW_PLACES = 8
 # With fewer candidates than this, as under a narrow filter, the surroundings add theirs.
 ENOUGH = 100
 _KINDS = len(NEIGHBOURS)
 # How much each kind of link counts in the choice.
-_MIX = np.array([{"together": 3, "transition": 0.5, "near": 1}[kind] for kind in NEIGHBOURS], "f4")
+_MIX = np.array(
+    [{"together": 3, "transition": 0.5, "near": 2.5}[kind] for kind in NEIGHBOURS], "f4"
+)
 
 
 def find_candidates(

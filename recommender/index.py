@@ -19,7 +19,13 @@ def build_index(vectors: np.ndarray, queries: np.ndarray) -> np.ndarray:
         return faiss.serialize_index(exact)
 
     cells = int(len(keys) ** 0.5)
-    index = faiss.index_factory(dimensions, f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
+    index = faiss.IndexIVFScalarQuantizer(
+        faiss.IndexFlatIP(dimensions),
+        dimensions,
+        cells,
+        faiss.ScalarQuantizer.QT_8bit,
+        faiss.METRIC_INNER_PRODUCT,
+    )
     index.train(rows)
     index.add_with_ids(rows, keys)
     truth = exact.search(queries, 20)[1]
@@ -35,7 +41,7 @@ class Index:
     def __init__(self, serialized: np.ndarray) -> None:
         # Searched in place, so that processes which map one file share its memory.
         self._serialized = serialized
-        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(serialized), len(serialized))
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(serialized), len(serialized))  # type: ignore[attr-defined]
         self._index = faiss.read_index(reader)
 
     def search(self, vector: np.ndarray, count: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from training.ranker.links import cosine, prune
 # Co-visits grow with the square of a history, so only the newest places of each count.
 MAX_PLACES_PER_USER = 500
 # How many of a place's closest places may explain its visitors.
-POOL = 160
+POOL = 96
 RIDGE = 20
 _BLOCK = 1024
 

@@ -9,7 +9,7 @@ from training.ranker.covisits import covisit_weights
 from training.ranker.links import cosine, prune
 from training.ranker.surroundings import Surroundings
 
-KEPT = {"together": 96, "transition": 12, "near": 24}
+KEPT = {"together": 64, "transition": 12, "near": 24}
 TRANSITION_SECONDS = 2 * 3600
 
 
