@@ -63,28 +63,31 @@ export class Backdrop {
     const parallel = EQUATOR_METRES * Math.cos((map.getCenter().lat * Math.PI) / 180);
     const landPixels = (LAND_METRES * 256 * scale) / parallel;
     const reach = Math.max(landPixels, 28);
-    if (this.land) drawLand(pen, thin(this.#visible, size, reach / 2.5), size, reach);
-    drawDots(pen, this.#visible, size, Math.min(1.15 + landPixels / 50, 3.5));
+    if (this.land) drawLand(pen, thin(this.#visible, corner, size, Math.round(reach / 2.5)), size, reach);
+    drawDots(pen, thin(this.#visible, corner, size, 2), Math.min(1.15 + landPixels / 50, 3.5));
     writeLabels(pen, this.#visible, landPixels);
     this.overlay.setBounds(L.latLngBounds(map.unproject(corner), map.unproject(end)));
   }
 }
 
-/** One spot for each cell of a grid, which bounds the drawing however many places there are. */
-function thin(spots, size, cell) {
-  const columns = Math.ceil(size.x / cell);
-  const taken = new Uint8Array(columns * Math.ceil(size.y / cell));
+/**
+ * One spot for each cell of a grid, which bounds the drawing however many places there are.
+ * The grid is fixed to the world, so that a drag does not change the choice.
+ */
+function thin(spots, corner, size, cell) {
+  const [left, top] = [corner.x, corner.y].map((edge) => edge - cell * Math.floor(edge / cell));
+  const columns = Math.ceil(size.x / cell) + 1;
+  const taken = new Uint8Array(columns * (Math.ceil(size.y / cell) + 1));
   return spots.filter(({ x, y }) => {
-    const index = Math.floor(y / cell) * columns + Math.floor(x / cell);
+    const index = Math.floor((top + y) / cell) * columns + Math.floor((left + x) / cell);
     return !taken[index] && (taken[index] = 1);
   });
 }
 
-function drawDots(pen, spots, size, radius) {
-  const apart = thin(spots, size, Math.max(radius, 2));
+function drawDots(pen, spots, radius) {
   for (const colour of DOT_COLOURS) {
     pen.fillStyle = colour;
-    for (const spot of apart) {
+    for (const spot of spots) {
       if (spot.colour !== colour) continue;
       pen.beginPath();
       pen.arc(spot.x, spot.y, radius, 0, 2 * Math.PI);
