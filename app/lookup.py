@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam
+from sqlalchemy import BindParameter, Connection, Executable, bindparam
 
 # Write `column.in_(WANTED)` in the statement.
-WANTED = bindparam("wanted", expanding=True)
+WANTED: BindParameter[Any] = bindparam("wanted", expanding=True)
 _VALUES_PER_STATEMENT = 5000
 
 

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from recommender.policy import HOME_CATEGORIES, Policy
 from training.config import TrainingConfig
 
+DEMO_KEY_PREFIX = "wn_demo_"
 _LOCATIONS = {
     "database_url": (
         r"postgres(ql)?(\+\w+)?://|sqlite:///(?!:memory:).",
@@ -38,8 +39,7 @@ class Settings(BaseSettings):
     # Several keys, separated by commas, all work. That is how one set here is rotated.
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
-    # Opens the non-admin routes. Only `wherenext demo`, whose data is made up, sets it.
-    demo: bool = False
+    demo: bool = False  # see `is_demo`
 
     rate_limit: int = Field(50_000, ge=1)  # requests a second, for each of the two keys
     max_body_bytes: int = Field(8 << 20, ge=1024)
@@ -70,6 +70,12 @@ class Settings(BaseSettings):
     @property
     def policy(self) -> Policy:
         return Policy(tuple(self.private_categories), tuple(self.unlisted_categories))
+
+    @property
+    def is_demo(self) -> bool:
+        """Opens the non-admin routes. It takes the demo's own key too, so no one variable can."""
+        keys = split_keys(self.admin_key)
+        return self.demo and len(keys) == 1 and keys[0].startswith(DEMO_KEY_PREFIX)
 
     @property
     def model_location(self) -> str:

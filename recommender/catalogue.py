@@ -89,10 +89,17 @@ class Catalogue:
         unlisted = self.categories.matches(category, self.policy.unlisted_categories)
         self.listed[keys] = public & ~unlisted
 
-    def eligible(self, history: History, query: Query) -> np.ndarray:
-        """Marks the places that this person may be shown, and that pass the query's filters."""
-        asked_for = query.categories or query.among is not None
-        mask = (self.public if asked_for else self.listed).copy()
+    def eligible(
+        self, history: History, query: Query, admitted: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Marks the places that this person may be shown, and that pass the query's filters.
+
+        `admitted` replaces the rule on what strangers may be shown, for the operator's own tools.
+        """
+        if admitted is None:
+            asked_for = query.categories or query.among is not None
+            admitted = self.public if asked_for else self.listed
+        mask = admitted.copy()
         visited = self.known(history.visited)
         if not query.include_visited:
             mask[visited] = False

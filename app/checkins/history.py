@@ -1,9 +1,10 @@
 """One user's stored check-ins: a page of them, or the deletion of one."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, delete, func, select, tuple_
+from sqlalchemy import Connection, Select, delete, func, select, tuple_
 
 from app.checkins.schemas import CheckInPage, StoredCheckIn, derived_id
 from app.database.change import Change
@@ -28,7 +29,7 @@ def newest_first(user_key: int) -> Select[Any]:
     )
 
 
-def stored_checkin(row: Row[Any]) -> StoredCheckIn:
+def stored_checkin(row: Sequence[Any]) -> StoredCheckIn:
     _, time, visits, checkin_id, poi_id, name, category, lat, lon = row
     return StoredCheckIn(
         checkin_id=checkin_id or derived_id(poi_id, time),

@@ -5,15 +5,13 @@ import secrets
 from fastapi import Request
 from pydantic import SecretStr
 
-from app.settings import Settings
+from app.settings import DEMO_KEY_PREFIX, Settings
 
-# Marks a key as made for one run of the demo. No setting can make the console give out another.
-_PREFIX = "wn_demo_"
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 
 
 def new_demo_key() -> SecretStr:
-    return SecretStr(_PREFIX + secrets.token_hex(20))
+    return SecretStr(DEMO_KEY_PREFIX + secrets.token_hex(20))
 
 
 def demo_key_for(request: Request, settings: Settings) -> str | None:
@@ -24,4 +22,4 @@ def demo_key_for(request: Request, settings: Settings) -> str | None:
         host.partition(":")[0] in _LOOPBACK_NAMES
         and request.headers.get("origin") == f"http://{host}"
     )
-    return key if settings.demo and key.startswith(_PREFIX) and own_page else None
+    return key if settings.is_demo and own_page else None

@@ -1,5 +1,8 @@
 """How often served lists led to a click or a visit, for each model version and strategy."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from sqlalchemy import ColumnElement, Connection, Table, Text, case, cast, exists, func, select
 
 from app.database.clock import DAY
@@ -39,7 +42,9 @@ _OUTCOMES = select(
 def read_rates(connection: Connection) -> list[Rates]:
     """Most recently served first."""
     counting = select(*_GROUP, func.count()).group_by(*_GROUP)
-    totals = connection.execute(counting.order_by(func.max(served_lists.c.id).desc())).all()
+    totals: Sequence[Any] = connection.execute(
+        counting.order_by(func.max(served_lists.c.id).desc())
+    ).all()
     stride = 1 + sum(lists for *_, lists in totals) // _SAMPLE
     sample = connection.execute(_OUTCOMES.where(served_lists.c.time % stride == 0))
     outcomes = {(version, strategy): counts for version, strategy, *counts in sample}

@@ -39,7 +39,7 @@ class Admission:
 
     async def _second_look(self, authorization: bytes | None, required: Role) -> Role:
         if authorization is None:
-            if self._settings.demo and required == "api":
+            if self._settings.is_demo and required == "api":
                 return "api"
             detail = "Send the header `Authorization: Bearer KEY`. `wherenext keys` shows the keys."
             raise Problem(detail, status=401)

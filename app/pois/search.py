@@ -1,6 +1,5 @@
 """Lists and searches the catalogue, through the same filter as every other list."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -32,12 +31,11 @@ class Search(Filters):
 
 def passing_filters(directory: Directory, search: Search) -> np.ndarray:
     """The keys that pass all but `q`. Call it on the event loop, where the catalogue changes."""
-    catalogue = copy(directory.catalogue)
+    catalogue = directory.catalogue
     admitted = catalogue.active if search.include_private else catalogue.public
     if search.include_hidden:
         admitted = admitted | ~catalogue.active
-    catalogue.public = catalogue.listed = admitted
-    return np.flatnonzero(catalogue.eligible(History.of(), search.to_query(directory)))
+    return np.flatnonzero(catalogue.eligible(History.of(), search.to_query(directory), admitted))
 
 
 def page_of_places(

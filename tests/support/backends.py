@@ -14,12 +14,12 @@ from tests.support.programs import eventually, free_port, listening, require
 
 
 class PostgreSQL:
-    def __init__(self, password=None):
+    def __init__(self, password=None, durable=False):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self.programs = Path(require("initdb", *debian)).resolve().parent
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="wherenext-postgresql-"))
-        self._password = password
+        self._password, self._durable = password, durable
         # PostgreSQL refuses to run as root.
         self._run_as = {"cwd": self.folder, "user": "nobody" if os.geteuid() == 0 else None}
         if os.geteuid() == 0:
@@ -32,7 +32,8 @@ class PostgreSQL:
         self.start()
 
     def start(self):
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F", "-N", "200"]
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200"]
+        options += [] if self._durable else ["-F"]
         with (self.folder / "log").open("a") as log:
             command = [self.programs / "postgres", "-D", "data", *options]
             self._process = subprocess.Popen(command, stderr=log, **self._run_as)

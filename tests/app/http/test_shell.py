@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from app.console.demo_key import new_demo_key
 from app.http.paths import required_role
 from tests.conftest import API_KEY
 from tests.support.programs import eventually
@@ -63,6 +64,10 @@ def test_another_spelling_of_an_admin_path_still_needs_the_admin_key(client):
 
 def test_the_demo_opens_all_but_the_admin_routes(settings, open_client):
     with open_client(settings.model_copy(update={"demo": True})) as client:
+        del client.headers["Authorization"]
+        problem(client.get(LIST), 401)
+    demo = settings.model_copy(update={"demo": True, "admin_key": new_demo_key()})
+    with open_client(demo) as client:
         del client.headers["Authorization"]
         assert client.get(LIST).status_code == 200
         problem(client.post("/admin/retrain"), 401)

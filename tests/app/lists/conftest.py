@@ -3,6 +3,7 @@
 import pytest
 from starlette.testclient import TestClient
 
+from app.console.demo_key import new_demo_key
 from app.http.application import create_app
 from app.jobs.dataset import load_dataset
 from app.settings import Settings
@@ -15,7 +16,9 @@ from training.pipeline import train
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    settings = Settings(data_dir=tmp_path_factory.mktemp("trained"), demo=True)
+    settings = Settings(
+        data_dir=tmp_path_factory.mktemp("trained"), demo=True, admin_key=new_demo_key()
+    )
     config = TrainingConfig(sstgl={"max_epochs": 3, "dimensions": 16})
     with TestClient(create_app(settings)) as client:
         populate(client)
