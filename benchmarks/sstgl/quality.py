@@ -19,7 +19,7 @@ from training.torch_process import TorchProcess
 
 OURS = SstglConfig()
 BPR = OURS.but(negatives=1, learning_rate=0.02, l2_weight=0.0005, temperature=0.1, max_epochs=40)
-# Each method with the settings that did best on validation data.
+# On validation data, all three did best with the same shared settings.
 METHODS = {
     "lightgcn": OURS.but(variant="lightgcn"),
     "sgl": OURS.but(variant="sgl"),
