@@ -86,4 +86,6 @@ async def _respond(
 
 def _record(request: Request, request_id: str, outcome: Outcome) -> None:
     count_answer(outcome.answer.strategy, outcome.cached)
-    service_of(request).served.record(request_id, outcome.user_key, outcome.answer)
+    # The console's lists are an operator's look, which the user never saw.
+    if "x-preview" not in request.headers:
+        service_of(request).served.record(request_id, outcome.user_key, outcome.answer)

@@ -18,6 +18,7 @@ export async function send(request, signal) {
   const { method = "GET", body } = request;
   const headers = {};
   if (session.key) headers.Authorization = `Bearer ${session.key}`;
+  if (!session.demo) headers["X-Preview"] = "1"; // keeps the list out of the user's record
   if (body) headers["Content-Type"] = "application/json";
   const options = { method, headers, signal, body: JSON.stringify(body), cache: "no-store" };
   const response = await fetch(address(request), options).catch((error) => {

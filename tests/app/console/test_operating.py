@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import button, choose_user, ids, listed, sign_in
+from tests.support.programs import eventually
 from tests.support.town import publish, served_version
 
 
@@ -52,6 +53,11 @@ def test_a_real_user_changes_only_after_a_confirmation(page, real, action):
     page.get_by_role("button", name="Store the").click()
     expect(row).to_have_count(0)
     assert stored() == before + 1
+
+    # Lists are recorded in order, so once this one is, the console's would be too.
+    later = real.client.get("/users/user4/next").json()["request_id"]
+    eventually(lambda: later in real.client.get("/users/user4/export").text)
+    assert real.client.get("/users/user3/export").json()["served_lists"] == []
 
 
 def test_retrain_with_progress_then_roll_back(page, demo):
