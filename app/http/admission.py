@@ -13,6 +13,8 @@ from app.keys.keys import ROLES, Role
 from app.problem import Problem
 from app.settings import Settings
 
+_JSON = b"application/json"
+
 
 class Admission:
     def __init__(self, settings: Settings, keyring: Keyring, shared: Shared) -> None:
@@ -35,6 +37,8 @@ class Admission:
                 raise Problem(f"This key is over its {limit:,} requests a second.", status=429)
         if int(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
             raise Problem(self._too_large, status=413)
+        if scope["method"] != "GET":
+            _take_body_as_json(scope, headers)
         return self._counting(receive) if b"transfer-encoding" in headers else receive
 
     async def _second_look(self, authorization: bytes | None, required: Role) -> Role:
@@ -63,3 +67,11 @@ class Admission:
             return message
 
         return receive_within_limit
+
+
+def _take_body_as_json(scope: Scope, headers: dict[bytes, bytes]) -> None:
+    """`curl -d` and urllib call JSON a form. A web page, which sends `Origin`, must name the type:
+    only then does its browser ask before it writes to the demo, which needs no key.
+    """
+    if headers.get(b"content-type") != _JSON and b"origin" not in headers:
+        scope["headers"] = list((headers | {b"content-type": _JSON}).items())

@@ -143,3 +143,12 @@ def test_the_docs_page_is_open_and_needs_no_other_host(client):
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(assets) == 3 and "://" not in page
     assert all(client.get(f"/{asset}").status_code == 200 for asset in assets)
+
+
+def test_a_body_is_json_whatever_its_type_unless_a_web_page_sent_it(client):
+    def send(**headers):
+        return client.put("/pois/p", content='{"name": "Pier"}', headers=headers)
+
+    form = {"content-type": "application/x-www-form-urlencoded"}
+    assert send().json()["name"] == send(**form).json()["name"] == "Pier"
+    problem(send(**form, origin="https://elsewhere.example"), 422)
