@@ -1,5 +1,6 @@
 """The validated types that requests are made of."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Self
 
@@ -12,6 +13,7 @@ from pydantic import (
     StringConstraints,
     TypeAdapter,
     ValidationError,
+    ValidatorFunctionWrapHandler,
     WrapValidator,
     model_validator,
 )
@@ -24,6 +26,8 @@ from app.limits import EARLIEST_TIME, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_TIME_A
 MAX_BATCH = 5000
 # PostgreSQL cannot store NUL. Pydantic itself refuses a lone surrogate.
 NO_NUL = r"^[^\x00]*$"
+# A query string turns the unescaped plus of an offset into a space.
+_ISO = re.compile(r"\d{8}|(\d{4}-?\d\d-?\d\d[T ][\d:.,]+)(?:Z|[+-][\d:]+| ([\d:]+))?")
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -51,6 +55,18 @@ def _digits(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _read_time(value: object, read_unix: ValidatorFunctionWrapHandler) -> datetime:
+    """Python reads more of ISO 8601 than pydantic does, such as `+01` and `20240314T1805Z`."""
+    try:
+        if isinstance(value, str) and (iso := _ISO.fullmatch(value)):
+            return datetime.fromisoformat(f"{iso[1]}+{iso[2]}" if iso[2] else value)
+        return read_unix(value)
+    except ValueError:
+        raise invalid(
+            "Send ISO 8601, such as 2025-05-01T18:30:00Z, or Unix seconds or milliseconds"
+        ) from None
+
+
 def _in_utc(moment: datetime) -> datetime:
     moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     if moment < EARLIEST_TIME:
@@ -75,7 +91,7 @@ Latitude = Annotated[Number, Field(ge=-90, le=90)]
 Longitude = Annotated[Number, Field(ge=-180, le=180)]
 Time = Annotated[
     datetime,
-    BeforeValidator(lambda value: value, json_schema_input_type=str | float),
+    WrapValidator(_read_time, json_schema_input_type=str | float),
     AfterValidator(_in_utc),
 ]
 PastTime = Annotated[Time, AfterValidator(_not_ahead)]

@@ -23,14 +23,24 @@ def test_every_spelling_of_an_instant_is_the_same_checkin(client):
         "2023-11-14T22:13:20Z",
         "2023-11-14T22:13:20",
         "2023-11-14 23:13:20+01:00",
+        "2023-11-14 21:13:20.000-01",
+        "2023-11-14T23:13:20 01:00",
+        "20231114T221320Z",
+        "2023-11-14t22:13:20.000000000z",
         START,
         str(START),
         float(START),
         START * 1000,
+        str(START * 1000),
     ]
     receipts = [post(client, "/checkins", ONE | {"timestamp": time}, 201) for time in spellings]
-    assert [receipt["stored"] for receipt in receipts] == [1, 0, 0, 0, 0, 0, 0]
+    assert [receipt["stored"] for receipt in receipts] == [1] + [0] * (len(spellings) - 1)
     assert [row["timestamp"] for row in history(client, "u")] == ["2023-11-14T22:13:20Z"]
+
+
+def test_a_date_without_hyphens_is_not_a_second_in_1970(client):
+    post(client, "/checkins", ONE | {"timestamp": "20231114"}, 201)
+    assert history(client, "u")[0]["timestamp"] == "2023-11-14T00:00:00Z"
 
 
 def test_a_checkin_id_makes_a_retry_safe_and_cannot_be_reused(client, database):
