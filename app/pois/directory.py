@@ -90,8 +90,10 @@ class Directory:
         if not self.catalogue.active[key]:
             return "hidden"
         card = self.cards[key]
-        private = card.private or (card.category or "").casefold() in self._private_categories
-        return "private" if private else "held_back"
+        return "private" if card.private or self.is_private(card.category) else "held_back"
+
+    def is_private(self, category: str | None) -> bool:
+        return (category or "").casefold() in self._private_categories
 
     async def _fetch(self) -> int:
         revision, catalogue_revision, changes = await asyncio.to_thread(self._read_changes)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import orjson
@@ -54,7 +55,7 @@ async def upsert_pois(
     if len(places) < len(sent):
         [(poi_id, _)] = Counter(place.poi_id for place in sent).most_common(1)
         raise Problem(f"The place {poi_id!r} is in the list twice.", field="poi_id")
-    return await service_of(request).writer.edit(lambda change: put_places(change, places))
+    return await _put(request, places)
 
 
 @router.get("/pois/{poi_id}", response_model=Poi)
@@ -76,7 +77,7 @@ async def put_poi(
     """Creates or replaces a place, or brings a deleted one back."""
     if body.poi_id not in (None, poi_id):
         raise Problem("The poi_id in the body differs from the path's.", field="poi_id")
-    done = await service_of(request).writer.edit(lambda change: put_places(change, {poi_id: body}))
+    done = await _put(request, {poi_id: body})
     if done.created:
         response.status_code = 201
     return await _as_stored(request, poi_id)
@@ -102,6 +103,12 @@ async def list_categories(request: Request) -> Categories:
     return await asyncio.to_thread(
         count_categories, directory, passing_filters(directory, Search())
     )
+
+
+async def _put(request: Request, places: Mapping[str, PoiFields]) -> Upserted:
+    service = service_of(request)
+    is_private = service.lists.directory.is_private
+    return await service.writer.edit(lambda change: put_places(change, places, is_private))
 
 
 async def _directory(request: Request) -> Directory:

@@ -23,7 +23,7 @@ class PoiPatch(Input):
     private: Flag | None = Field(
         None,
         description="True: only its visitors are shown it. False: it is not held back for having"
-        " few visitors. Left out, it stays as it was.",
+        " few visitors. Left out, or null in a PUT, it stays as it was.",
     )
 
 

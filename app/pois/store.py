@@ -1,6 +1,6 @@
 """Edits of the catalogue. Each is announced, so that it shows in every next answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sqlalchemy import Row, bindparam, insert, select, update
@@ -38,15 +38,20 @@ def add_provisional(change: Change, positions: Mapping[str, Positioned]) -> dict
     return dict(zip(positions, _insert(change, rows), strict=True))
 
 
-def put_places(change: Change, places: Mapping[str, PoiFields]) -> Upserted:
+def put_places(
+    change: Change, places: Mapping[str, PoiFields], is_private: Callable[[str | None], bool]
+) -> Upserted:
+    """`is_private` says which categories are."""
     stored = {place.poi_id: place for place in look_up(change.connection, _FIND, places)}
     new, replacing = [], []
     for poi_id, fields in places.items():
         row = fields.model_dump(include=_EDITABLE) | {"provisional": False, "deleted": False}
         if old := stored.get(poi_id):
             # A routine sync that says nothing of privacy must not publish a place.
-            if "private" not in fields.model_fields_set:
+            if fields.private is None:
                 row["private"] = old.private
+            if not fields.category and is_private(old.category):
+                row["category"] = old.category
             replacing.append(row | {"poi_key": old.key})
         else:
             new.append(row | {"poi_id": poi_id})

@@ -126,7 +126,10 @@ class Town(RuleBasedStateMachine):
     def put(self, poi, fields):
         response = self.api.put(path("pois", poi), json=fields | HERE)
         assert response.status_code == (200 if self.exists(poi) else 201)
-        self.pois[poi] = BLANK | {"private": self.pois.get(poi, BLANK)["private"]} | fields | HERE
+        old = self.pois.get(poi, BLANK)
+        home = {"category": "HOME"} if old["category"] == "HOME" else {}
+        given = {name: value for name, value in fields.items() if value is not None}
+        self.pois[poi] = BLANK | {"private": old["private"]} | home | given | HERE
 
     @rule(poi=POIS, fields=EDITS)
     def patch(self, poi, fields):

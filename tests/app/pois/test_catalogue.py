@@ -22,6 +22,15 @@ def test_a_bulk_upsert_is_all_or_nothing_and_keeps_private_places_private(client
     assert get(client, "/pois/p0")["visibility"] == "private"
 
 
+def test_a_put_that_is_silent_on_privacy_publishes_nothing(client):
+    post(client, "/pois", [place(0, category="Home"), place(1, private=True)])
+    for url in ("/pois/p0", "/pois/p1"):
+        for body in ({"name": "Flat"}, {"category": None, "private": None}):
+            assert client.put(url, json=body).json()["visibility"] == "private"
+    post(client, "/pois", [place(0), place(1, private=False)])
+    assert ids(get(client, "/pois")) == ["p0", "p1"]
+
+
 def test_a_private_category_is_private_however_it_is_padded_or_flagged(client):
     post(client, "/pois", place(0, category=" home ", private=False))
     assert get(client, "/pois/p0")["visibility"] == "private"
