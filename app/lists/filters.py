@@ -29,16 +29,16 @@ def _upright(box: Box) -> Box:
     return box
 
 
+def _listed(value: object) -> object:
+    if value is None:
+        return ()
+    return [value] if isinstance(value, str | int) else value
+
+
 def _repeatable(item: Any, most: int) -> Any:
-    """Takes one value as well as a list."""
+    """Takes one value as well as a list, and null, which Go writes for an empty list."""
     many = Annotated[tuple[item, ...], Field(max_length=most)]
-    return Annotated[
-        many,
-        BeforeValidator(
-            lambda value: [value] if isinstance(value, str | int) else value,
-            json_schema_input_type=many | item,
-        ),
-    ]
+    return Annotated[many, BeforeValidator(_listed, json_schema_input_type=many | item | None)]
 
 
 BoundingBox = Annotated[

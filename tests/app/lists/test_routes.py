@@ -170,6 +170,11 @@ def test_a_post_takes_filters_from_its_query_string_too(town):
     assert ids(post(town, "/users/u0/rank", {"poi_ids": []})) == []
 
 
+def test_null_is_an_empty_list(town):
+    nulls = dict.fromkeys(["visited", "category", "exclude_category", "exclude"])
+    assert ids(post(town, "/recommendations", nulls)) == ids(post(town, "/recommendations", {}))
+
+
 def test_bad_parameters_are_named(town):
     cases = {
         "k": ["0", "501", "x", ""],
