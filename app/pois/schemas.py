@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from app.fields import Flag, Id, Input, Label, Latitude, Longitude, Positioned, Text
 
@@ -25,6 +25,12 @@ class PoiPatch(Input):
         description="True: only its visitors are shown it. False: it is not held back for having"
         " few visitors. Left out, or null in a PUT, it stays as it was.",
     )
+
+    @field_validator("name", "category", "region")
+    @classmethod
+    def _empty_is_none(cls, text: str | None) -> str | None:
+        """As in a file, so that an export reads back the same."""
+        return text or None
 
 
 class PoiFields(PoiPatch, Positioned):

@@ -14,6 +14,11 @@ def test_a_place_is_created_edited_and_sent_back(client):
     assert problem(client.patch("/pois/other", json={})) == (404, "poi_id")
 
 
+def test_empty_text_is_no_value(client):
+    stored = client.put("/pois/p", json={"name": "", "category": " ", "region": ""}).json()
+    assert [stored[field] for field in ("name", "category", "region")] == [None] * 3
+
+
 def test_a_bulk_upsert_is_all_or_nothing_and_keeps_private_places_private(client):
     post(client, "/pois", place(0, private=True))
     assert problem(client.post("/pois", json=[place(1), place(2, lat=99)])) == (422, "[1].lat")
