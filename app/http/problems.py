@@ -28,7 +28,7 @@ class ProblemDocument(BaseModel):
     status: int = Field(examples=[422])
     detail: str = Field(
         description="The cause, and the fix.",
-        examples=["k: Input should be less than or equal to 100"],
+        examples=["k: Input should be less than or equal to 500"],
     )
     field: str | None = Field(None, description="The input at fault.", examples=["k"])
     request_id: str = Field(description="Finds this request in the logs.")
