@@ -83,4 +83,11 @@ class RowReader:
                 texts.setdefault(field, number.fill_null(text))
         column = self.columns.get("category")
         if column is not None and "categories" in self.table.header[column].lower():
-            texts["category"] = texts["category"].str.extract(r"^([^,]*[^,\s])")
+            texts["category"] = _one_of(texts["category"], self.options.private_categories)
+
+
+def _one_of(categories: pl.Expr, private: tuple[str, ...]) -> pl.Expr:
+    """The first, unless one is private: dropping that would publish the place."""
+    names = "|".join(map(pl.escape_regex, private))
+    home = categories.str.extract(rf"(?i)(?:^|,)\s*({names})\s*(?:,|$)")
+    return pl.when(home != "").then(home).otherwise(categories.str.extract(r"^([^,]*[^,\s])"))

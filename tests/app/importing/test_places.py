@@ -45,6 +45,12 @@ def test_no_import_makes_a_private_place_public(client, database, file, edit):
     assert client.get("/pois/a").json()["visibility"] == "private"
 
 
+def test_a_private_category_counts_before_the_first_of_several(database, file):
+    places = 'poi_id,categories\na,"Building, home (private), Bar"\nb,"Shop, Home & Garden"\n'
+    import_files(database, [], file(places))
+    assert field(database, "category") == {"a": "home (private)", "b": "Shop"}
+
+
 def test_checkins_fill_gaps_in_a_place_but_do_not_move_it(database, file):
     import_files(database, [], file(PLACES))
     import_files(database, [file("user_id,poi_id,category,lat,lon\nu,a,Pub,9,9\nu,b,Gym,9,9\n")])
