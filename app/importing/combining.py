@@ -19,6 +19,11 @@ def merged(*places: pl.DataFrame) -> pl.DataFrame:
     return by_place.agg(first, pl.col(guards).max()).select(rows.columns)
 
 
+def in_private_category(options: ImportOptions) -> pl.Expr:
+    private = [category.lower() for category in options.private_categories]
+    return pl.col("category").str.to_lowercase().is_in(private).fill_null(False)
+
+
 def settled(places: pl.DataFrame, options: ImportOptions) -> pl.DataFrame:
     """Fills in the flags that nobody gave."""
     provisional = pl.col("category").is_null() & pl.col("provisional").fill_null(True)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from app.database.tables import NO_TIME
-from app.importing.combining import FILE_STEP, merged
+from app.importing.combining import FILE_STEP, in_private_category, merged
 from app.importing.fields import CHECKINS, DETAILS, FLAGS, POIS
 from app.importing.invalid import InvalidRows
 from app.importing.options import ImportOptions
@@ -67,6 +67,10 @@ class Staged:
     def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
         said = rows.select(field for field in PLACES if field in rows.columns)
         self._mentioned = merged(self._mentioned, said)
+        if "category" in said.columns:
+            # A place can change its category between check-ins, and stays a home if it ever was.
+            homes = said.select("poi_id", "category").filter(in_private_category(self.options))
+            self._mentioned = self._mentioned.update(merged(homes), on="poi_id")
         if table.content is CHECKINS:
             gaps = pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
             self.checkins.add(_shaped(rows, _CHECKINS).with_columns(gaps))

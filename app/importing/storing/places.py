@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from app.database import bulk
 from app.database.tables import pois
-from app.importing.combining import settled
+from app.importing.combining import in_private_category, settled
 from app.importing.fields import DETAILS
 from app.importing.report import Report
 from app.importing.staging import PLACES, Staged
@@ -48,9 +48,7 @@ def _edited(
     """A places file replaces values, check-ins only fill gaps, and neither makes a place public."""
     if stored.is_empty():
         return stored
-    homes = [category.lower() for category in staged.options.private_categories]
-    is_home = pl.col("category").str.to_lowercase().is_in(homes).fill_null(False)
-    is_private = is_home | pl.col("private").fill_null(False)
+    is_private = in_private_category(staged.options) | pl.col("private").fill_null(False)
     places = (
         stored.with_columns(was_private=is_private)
         .join(given.select("poi_id", *DETAILS, "hidden", "private"), on="poi_id", suffix="_given")

@@ -51,6 +51,12 @@ def test_a_private_category_counts_before_the_first_of_several(database, file):
     assert field(database, "category") == {"a": "home (private)", "b": "Shop"}
 
 
+def test_a_place_that_any_checkin_calls_a_home_is_one(database, file):
+    rows = "user_id,poi_id,category\nu,a,Office\nu,b,Bar\nv,a,Home\nw,a,Gym\nv,b,Pub\n"
+    import_files(database, [file(rows)])
+    assert field(database, "category") == {"a": "Home", "b": "Bar"}
+
+
 def test_checkins_fill_gaps_in_a_place_but_do_not_move_it(database, file):
     import_files(database, [], file(PLACES))
     import_files(database, [file("user_id,poi_id,category,lat,lon\nu,a,Pub,9,9\nu,b,Gym,9,9\n")])
