@@ -1,7 +1,7 @@
 """Ids that sort by time (github.com/ulid/spec), made fast enough for every request."""
 
-import os
 import time
+from random import randbytes
 
 _ALPHABET = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _LOW_FIVE_BITS = _ALPHABET * 8
@@ -13,5 +13,5 @@ def new_ulid() -> str:
     return (
         f"{_PAIRS[ms >> 40]}{_PAIRS[ms >> 30 & 1023]}{_PAIRS[ms >> 20 & 1023]}"
         f"{_PAIRS[ms >> 10 & 1023]}{_PAIRS[ms & 1023]}"
-        f"{os.urandom(16).translate(_LOW_FIVE_BITS).decode()}"
+        f"{randbytes(16).translate(_LOW_FIVE_BITS).decode()}"
     )

@@ -7,7 +7,7 @@ from recommender.compiled import kernel
 from recommender.gravity import Anchor, most_appealing
 from recommender.model import NEIGHBOURS, Model
 from recommender.person import ALL, RECENT, Person
-from recommender.selection import best
+from recommender.selection import leading
 
 FROM_EMBEDDING = 48
 FROM_NEIGHBOURS = 256
@@ -37,7 +37,7 @@ def find_candidates(
     taste = person.tastes[0] + person.tastes[1]
     sources = [
         model.index.search(taste, FROM_EMBEDDING + len(person.pois) // 2),
-        reached[best(links, FROM_NEIGHBOURS)],
+        reached[leading(links, FROM_NEIGHBOURS)],
         model.trending,
         person.pois,  # eligible only where revisits are
     ]

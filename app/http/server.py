@@ -96,6 +96,8 @@ def _serving_app(settings: Settings, shared_folder: Path | None) -> ASGIApp:
 
     app = create_app(settings, shared_folder)
     gc.freeze()
+    # Requests leave few cycles, and the default pace of collection shows in the slowest answers.
+    gc.set_threshold(20_000, 50, 50)
     gc.enable()
     return app
 

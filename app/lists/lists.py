@@ -39,6 +39,10 @@ class Outcome(NamedTuple):
     cached: bool
 
 
+_Task = tuple[Asked, Head, History]
+_Key = tuple[object, ...] | None
+
+
 class Lists:
     def __init__(
         self,
@@ -58,6 +62,8 @@ class Lists:
         )
         self._histories = Histories(database, thread)
         self._answers = Answers(settings, shared)
+        # Ranking several lists in a row keeps the code and the tables in the processor's caches.
+        self._computing = Batcher[_Task, tuple[_Key, Answer]](self._compute_each, None)
 
     async def start(self) -> None:
         await self.directory.poll()
@@ -86,8 +92,8 @@ class Lists:
         if history is None:
             history = await self._histories.read(head)
 
-        answer = self._compute(asked, history)
-        if key := self._cache_key(asked, head):
+        key, answer = await self._computing.submit((asked, head, history))
+        if key:
             self._answers.local[key] = answer
             if sharing:
                 self._answers.share(key, answer)
@@ -103,6 +109,15 @@ class Lists:
             outcomes += await asyncio.gather(*answering)
         return outcomes
 
+    def _compute_each(self, tasks: list[_Task]) -> list[tuple[_Key, Answer] | Exception]:
+        results: list[tuple[_Key, Answer] | Exception] = []
+        for asked, head, history in tasks:
+            try:
+                results.append((self._cache_key(asked, head), self._compute(asked, history)))
+            except Exception as error:
+                results.append(error)
+        return results
+
     def _compute(self, asked: Asked, history: History) -> Answer:
         recommender = self._current_recommender()
         context = Context(recommender, self.directory, history, self._diversity, asked.poi_id)
@@ -115,7 +130,7 @@ class Lists:
             self._recommender = Recommender(self.directory.catalogue, self._active.model)
         return self._recommender
 
-    def _cache_key(self, asked: Asked, head: Head) -> tuple[object, ...] | None:
+    def _cache_key(self, asked: Asked, head: Head) -> _Key:
         question, _, poi_id, geojson, query_string = asked
         if query_string is None or len(query_string) > MAX_CACHED_QUERY:
             return None

@@ -1,0 +1,120 @@
+"""Requests a second, beside a plain FastAPI + SQLAlchemy + FAISS service on the same data.
+
+python -m benchmarks.serving.against_textbook DATA_DIR TEXTBOOK.py [--postgresql]
+
+DATA_DIR is the data folder of a trained service, and is copied. TEXTBOOK.py is the peer: an ASGI
+`app` that loads the files in $CHECKINS and $POIS, and has /ping besides our two main routes.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+import typer
+
+from benchmarks.serving.servers import (
+    CLIENT_CORE,
+    KEY,
+    WHERENEXT,
+    Server,
+    running,
+    serving,
+    wherenext,
+)
+from tests.support.backends import PostgreSQL, Redis
+from tests.support.programs import eventually
+
+MODES = ("uncached", "repeated", "mixed", "write")
+
+
+class Rate(NamedTuple):
+    per_second: float
+    p99_ms: float
+    errors: float
+
+
+def load(server: Server, mode: str, folder: Path, seconds: int) -> Rate:
+    script = Path(__file__).with_name("load.lua")
+    wrk = ["wrk", "-t1", "-c16", f"-d{seconds}", "-s", script, str(server.client.base_url)]
+    output = subprocess.check_output([*CLIENT_CORE, *wrk, "--", mode, folder, KEY], text=True)
+    return Rate(*map(float, output.partition("RESULT")[2].split()))
+
+
+@contextmanager
+def retraining(server: Server, variables: dict[str, str]) -> Iterator[None]:
+    """A worker is training on wrk's core."""
+    job = f"/admin/jobs/{server.client.post('/admin/retrain').json()['job_id']}"
+    with running([*CLIENT_CORE, *WHERENEXT, "worker"], variables):
+        eventually(lambda: server.client.get(job).json()["status"] == "running")
+        time.sleep(3)  # for it to get past its imports
+        yield
+        assert server.client.get(job).json()["status"] == "running", "use fewer --seconds"
+
+
+def write_inputs(folder: Path, variables: dict[str, str]) -> dict[str, str]:
+    subprocess.run(
+        [*WHERENEXT, "export", folder / "export"], env=os.environ | variables, check=True
+    )
+    checkins, pois = (
+        pl.read_csv(folder / "export" / name, infer_schema=False)
+        for name in ("checkins.csv", "pois.csv")
+    )
+    checkins.select("user_id", "poi_id", "timestamp").write_csv(folder / "checkins.csv")
+    pois = pois.with_columns(pl.col("lat", "lon").fill_null("0"))  # the peer needs a position
+    pois.select("poi_id", "name", "category", "lat", "lon").write_csv(folder / "pois.csv")
+    (folder / "users.txt").write_text("\n".join(checkins["user_id"].unique()))
+    (folder / "pois.txt").write_text("\n".join(pois["poi_id"]))
+    return {"CHECKINS": str(folder / "checkins.csv"), "POIS": str(folder / "pois.csv")}
+
+
+def on_postgresql(stack: ExitStack, folder: Path) -> dict[str, str]:
+    """The same data, imported and trained anew. Both servers may use either core."""
+    database, redis = stack.enter_context(closing(PostgreSQL(durable=True))), Redis()
+    stack.callback(redis.stop)
+    variables = {
+        "WHERENEXT_DATA_DIR": str(folder / "postgresql"),
+        "WHERENEXT_DATABASE_URL": database.new_database(),
+        "WHERENEXT_REDIS_URL": redis.url,
+    }
+    for command in (["import", folder / "export"], ["train"]):
+        subprocess.run([*WHERENEXT, *command], env=os.environ | variables, check=True)
+    return variables
+
+
+def main(data_dir: Path, textbook: Path, postgresql: bool = False, seconds: int = 5) -> None:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        variables = {"WHERENEXT_DATA_DIR": str(shutil.copytree(data_dir, folder / "data"))}
+        files = write_inputs(folder, variables)
+        if postgresql:
+            variables = on_postgresql(stack, folder)
+        uvicorn = [sys.executable, "-m", "uvicorn", f"{textbook.stem}:app", "--no-access-log"]
+        peer = stack.enter_context(serving([*uvicorn, "--app-dir", str(textbook.parent)], files))
+        ours = stack.enter_context(wherenext(variables))
+        print(f"empty route: {load(peer, 'empty', folder, 2).per_second:,.0f}/s")
+        for server in (peer, ours):
+            load(server, "repeated", folder, seconds)  # warms both up
+
+        for mode in MODES:
+            theirs = load(peer, mode, folder, seconds)
+            with retraining(ours, variables) if mode == "mixed" else nullcontext():
+                rate = load(ours, mode, folder, seconds)
+            print(
+                f"{mode}: {rate.per_second:,.0f}/s against {theirs.per_second:,.0f}/s"
+                f" ({rate.per_second / theirs.per_second:.1f}×),"
+                f" p99 {rate.p99_ms:.1f} ms against {theirs.p99_ms:.1f} ms,"
+                f" errors {rate.errors:.0f} and {theirs.errors:.0f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    typer.run(main)
