@@ -1,22 +1,19 @@
 """Training beside RecBole: python -m benchmarks.sstgl.against_recbole DATA/SET RECBOLE_PYTHON"""
 
 import json
-import os
 import subprocess
-import sys
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 import typer
 
 from app.database.database import Database
 from app.importing.importer import import_files
 from app.importing.options import ImportOptions
 from app.settings import Settings
+from benchmarks.commands import timed
 from benchmarks.sstgl.data import FILES, load_split
 from recommender.policy import Policy
 from training.config import TrainingConfig
@@ -78,20 +75,10 @@ def compare_speed(split: Split, theirs: dict, whole: str) -> None:
 
 
 def whole_training(folder: Path, data_dir: Path) -> str:
-    """The time of `wherenext train`, and the most memory that its processes hold together."""
     *checkins, pois = (folder / name for name in FILES[folder.name])
     with closing(Database.open(Settings(data_dir=data_dir))) as database:
         import_files(database, checkins, pois, ImportOptions(public=True))
-    environment = os.environ | {"WHERENEXT_DATA_DIR": str(data_dir)}
-    started, peak = time.perf_counter(), 0
-    train = psutil.Popen([sys.executable, "-m", "app.cli", "train"], env=environment)
-    while train.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [train, *train.children(recursive=True)]
-            peak = max(peak, sum(process.memory_info().rss for process in family))
-        time.sleep(0.1)
-    assert train.returncode == 0
-    return f"wherenext train: {time.perf_counter() - started:.0f} s, {peak / 2**30:.2f} GiB"
+    return timed(data_dir, "train")
 
 
 def compare_quality(split: Split, theirs: dict) -> None:
