@@ -52,6 +52,7 @@ def put_places(
                 row["private"] = old.private
             if not fields.category and is_private(old.category):
                 row["category"] = old.category
+            row["provisional"] = old.provisional and not fields.category
             replacing.append(row | {"poi_key": old.key})
         else:
             new.append(row | {"poi_id": poi_id})

@@ -129,7 +129,10 @@ class Town(RuleBasedStateMachine):
         old = self.pois.get(poi, BLANK)
         home = {"category": "HOME"} if old["category"] == "HOME" else {}
         given = {name: value for name, value in fields.items() if value is not None}
-        self.pois[poi] = BLANK | {"private": old["private"]} | home | given | HERE
+        held = old["provisional"] and "category" not in given
+        self.pois[poi] = (
+            BLANK | {"private": old["private"], "provisional": held} | home | given | HERE
+        )
 
     @rule(poi=POIS, fields=EDITS)
     def patch(self, poi, fields):

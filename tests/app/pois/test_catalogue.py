@@ -60,6 +60,7 @@ def test_a_place_made_by_a_checkin_goes_public_with_its_third_visitor(client):
     assert [after_visit_of(user) for user in "aabc"] == ["held_back"] * 3 + ["public"]
     client.delete("/users/c")
     assert get(client, "/pois/p")["visibility"] == "held_back"
+    assert client.put("/pois/p", json={"name": "Named"}).json()["visibility"] == "held_back"
     assert client.patch("/pois/p", json={"private": False}).json()["visibility"] == "public"
 
 
