@@ -7,6 +7,8 @@ import numpy as np
 from recommender.compiled import kernel
 
 EARTH_RADIUS_KM = 6371.0088
+# A squared distance of more than across the Earth, which stands in for an unknown one.
+FAR = 2e8
 
 
 def to_points(lat: np.ndarray | float, lon: np.ndarray | float) -> np.ndarray:

@@ -6,10 +6,9 @@ import numpy as np
 
 from recommender.catalogue import Catalogue
 from recommender.compiled import kernel
-from recommender.geo import squared_chords
+from recommender.geo import FAR, squared_chords
 from recommender.selection import best
 
-_FAR = 2e8  # km², more than across the Earth: stands for an unknown position
 _CITY_KM = 25
 
 
@@ -35,7 +34,7 @@ def most_appealing(
 
 def remoteness(anchor: Anchor, points: np.ndarray) -> np.ndarray:
     """Logits lost to distance. Beyond a city it doubles, so that what is here beats home."""
-    squared = np.fmin(squared_chords(points, anchor.point), _FAR)
+    squared = np.fmin(squared_chords(points, anchor.point), FAR)
     return np.log((1 + squared / anchor.scale_km**2) * (1 + squared / _CITY_KM**2))
 
 
@@ -51,6 +50,6 @@ def _appeal(
     x, y, z, near = centre[0], centre[1], centre[2], scale_km**2
     for i in range(len(eligible)):
         squared = (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2
-        pull = (visitors[i] + 1) / np.float32(near + (squared if squared < _FAR else _FAR))
+        pull = (visitors[i] + 1) / np.float32(near + (squared if squared < FAR else FAR))
         appeal[i] = pull if eligible[i] else -np.inf
     return appeal

@@ -6,12 +6,13 @@ Each adds to the rows of `out`, which is [features, candidates] and starts at ze
 import numpy as np
 
 from recommender.compiled import kernel
+from recommender.geo import FAR
 from recommender.model import NEIGHBOURS
 from recommender.person import ALL, OFTEN, RECENT, WEIGHTINGS
 
 SCALES_KM = (0.1, 0.7, 5.0, 40.0)
 _KINDS, _WEIGHTINGS = len(NEIGHBOURS), len(WEIGHTINGS)
-_FAR = np.float32(2e8)  # km², more than across the Earth: stands for an unknown position
+_FAR = np.float32(FAR)
 
 
 @kernel

@@ -15,6 +15,7 @@ import typer
 
 from benchmarks.sstgl.data import load_split
 from recommender.features import FEATURES
+from recommender.model import NEIGHBOURS, Model
 from recommender.policy import Policy
 from recommender.recommender import Recommender
 from recommender.shortlist import Shortlister
@@ -27,19 +28,33 @@ from training.ranker.tables import build_model, catalogue_of
 from training.torch_process import TorchProcess
 
 USERS = 3000
-NO_KEYS = np.zeros(0, np.int64)
-# What to switch off: features by the start of their names, and sources of candidates.
+# The features to switch off, by the start of their names, and the source of candidates.
 ABLATIONS = {
-    "nothing": ((), ()),
-    "SSTGL": (("taste.", "place.norm"), ("index",)),
-    "co-visits": (("neighbours.together",), (0,)),
-    "transitions": (("neighbours.transition",), (1,)),
-    "nearness": (("neighbours.near", "nearness."), (2,)),
-    "popular lately": (("place.lately",), ("trending",)),
-    "category": (("category.",), ()),
-    "popularity": (("place.visitors", "place.checkins"), ()),
-    "other traits": (("place.loyalty", "place.crowd", "place.reach", "place.visitor_"), ()),
+    "nothing": ((), None),
+    "SSTGL": (("taste.", "place.norm"), "index"),
+    "co-visits": (("neighbours.together",), "together"),
+    "transitions": (("neighbours.transition",), "transition"),
+    "nearness": (("neighbours.near", "nearness."), "near"),
+    "popular lately": (("place.lately",), "trending"),
+    "category": (("category.",), None),
+    "popularity": (("place.visitors", "place.checkins"), None),
+    "other traits": (("place.loyalty", "place.crowd", "place.reach", "place.visitor_"), None),
 }
+
+
+def without(model: Model, source: str | None) -> Model:
+    if source in NEIGHBOURS:
+        lengths = np.diff(model.neighbour_starts)
+        kept = np.arange(len(lengths)) % len(NEIGHBOURS) != NEIGHBOURS.index(source)
+        links = np.repeat(kept, lengths)
+        return replace(
+            model,
+            neighbour_starts=np.append(0, np.cumsum(lengths * kept)).astype(np.uint32),
+            neighbour_pois=model.neighbour_pois[links],
+            neighbour_weights=model.neighbour_weights[links],
+        )
+    fields = {"index": ["index_bytes"], "trending": ["trending"], None: []}[source]
+    return replace(model, **{field: getattr(Model.blank(), field) for field in fields})
 
 
 def ablate(folder: Path, torch: TorchProcess) -> Iterator[tuple[str, float]]:
@@ -51,17 +66,8 @@ def ablate(folder: Path, torch: TorchProcess) -> Iterator[tuple[str, float]]:
     users, targets = new_places(past, future)
     halves = np.array_split(np.random.default_rng(0).permutation(len(users))[:USERS], 2)
 
-    for name, (features, sources) in ABLATIONS.items():
-        kinds = np.repeat(
-            np.arange(len(whole.neighbour_starts) - 1) % 3, np.diff(whole.neighbour_starts)
-        )
-        model = replace(
-            whole,
-            neighbour_weights=whole.neighbour_weights
-            * ~np.isin(kinds, [s for s in sources if isinstance(s, int)]),
-            trending=NO_KEYS if "trending" in sources else whole.trending,
-            index_bytes=whole.blank().index_bytes if "index" in sources else whole.index_bytes,
-        )
+    for name, (features, source) in ABLATIONS.items():
+        model = without(whole, source)
         kept = np.float16([not feature.startswith(features) for feature in FEATURES])
         shortlister, found = Shortlister(catalogue, model), []
         for taught, checked in (halves, halves[::-1]):

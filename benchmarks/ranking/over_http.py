@@ -1,0 +1,47 @@
+"""Recall@20 under the product protocol, from a real server that imported and trained by itself.
+
+python -m benchmarks.ranking.over_http FOLDER
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import typer
+
+from benchmarks.commands import timed
+from benchmarks.serving.servers import wherenext
+from benchmarks.sstgl.data import load_split
+from training.dataset import Dataset
+from training.evaluation.metrics import recall
+from training.evaluation.split import new_places
+
+
+def write_files(data: Dataset, folder: Path) -> None:
+    """With rows as ids, so that answers need no translating."""
+    places = data.places
+    pois = {"poi_id": places.key, "category": places.category, "lat": places.lat, "lon": places.lon}
+    pl.DataFrame(pois, nan_to_null=True).write_parquet(folder / "pois.parquet")
+    checkins = {"user_id": data.user, "poi_id": data.poi}
+    checkins |= {"visits": data.count} if np.isnan(data.time).all() else {"timestamp": data.time}
+    pl.DataFrame(checkins).write_parquet(folder / "checkins.parquet")
+
+
+def main(folder: Path) -> None:
+    split = load_split(folder)
+    users, targets = new_places(split.before_test, split.test)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        write_files(split.before_test, scratch)
+        files = scratch / "checkins.parquet", "--pois", scratch / "pois.parquet"
+        timed(scratch / "data", "import", *files, "--public")
+        timed(scratch / "data", "train")
+        with wherenext({"WHERENEXT_DATA_DIR": str(scratch / "data")}) as server:
+            answers = [server.client.get(f"/users/{user}/recommendations?k=20") for user in users]
+    lists = np.array([[int(item["poi_id"]) for item in one.json()["items"]] for one in answers])
+    print(f"{folder.name} over HTTP: Recall@20 {recall(lists, targets, 20):.4f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
