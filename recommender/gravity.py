@@ -25,11 +25,11 @@ def most_appealing(
     anchor: Anchor, catalogue: Catalogue, eligible: np.ndarray, count: int, first: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best places from the key `first` on, and their logits. From NOWHERE: the most popular."""
-    appeal = _appeal(
-        *anchor, catalogue.points[first:], catalogue.visitors[first:], eligible[first:]
-    )
+    pois = eligible[first:].nonzero()[0]
+    pois += first
+    appeal = _appeal(*anchor, pois, catalogue.points, catalogue.visitors)
     rows = best(appeal, count)
-    return first + rows, np.log(appeal[rows])
+    return pois[rows], np.log(appeal[rows])
 
 
 def remoteness(anchor: Anchor, points: np.ndarray) -> np.ndarray:
@@ -40,16 +40,14 @@ def remoteness(anchor: Anchor, points: np.ndarray) -> np.ndarray:
 
 @kernel
 def _appeal(
-    centre: np.ndarray,
-    scale_km: float,
-    points: np.ndarray,
-    visitors: np.ndarray,
-    eligible: np.ndarray,
+    centre: np.ndarray, scale_km: float, pois: np.ndarray, points: np.ndarray, visitors: np.ndarray
 ) -> np.ndarray:
-    appeal = np.empty(len(eligible), np.float32)
-    x, y, z, near = centre[0], centre[1], centre[2], scale_km**2
-    for i in range(len(eligible)):
-        squared = (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2
-        pull = (visitors[i] + 1) / np.float32(near + (squared if squared < FAR else FAR))
-        appeal[i] = pull if eligible[i] else -np.inf
+    appeal = np.empty(len(pois), np.float32)
+    x, y, z = centre[0], centre[1], centre[2]
+    for row, poi in enumerate(pois):
+        squared = FAR
+        if x == x:
+            squared = (points[poi, 0] - x) ** 2 + (points[poi, 1] - y) ** 2
+            squared += (points[poi, 2] - z) ** 2
+        appeal[row] = (visitors[poi] + 1) / (scale_km**2 + (squared if squared < FAR else FAR))
     return appeal
