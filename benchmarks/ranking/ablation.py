@@ -15,6 +15,7 @@ import typer
 
 from benchmarks.sstgl.data import load_split
 from recommender.features import FEATURES
+from recommender.index import build_index
 from recommender.model import NEIGHBOURS, Model
 from recommender.policy import Policy
 from recommender.recommender import Recommender
@@ -53,8 +54,9 @@ def without(model: Model, source: str | None) -> Model:
             neighbour_pois=model.neighbour_pois[links],
             neighbour_weights=model.neighbour_weights[links],
         )
-    fields = {"index": ["index_bytes"], "trending": ["trending"], None: []}[source]
-    return replace(model, **{field: getattr(Model.blank(), field) for field in fields})
+    if source == "index":
+        return replace(model, index_bytes=build_index(model.poi_vectors[:0], model.user_vectors))
+    return replace(model, trending=model.trending[:0]) if source == "trending" else model
 
 
 def ablate(folder: Path, torch: TorchProcess) -> Iterator[tuple[str, float]]:
