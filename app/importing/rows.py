@@ -30,7 +30,14 @@ class RowReader:
         self.rules = Rules(table.content, self.texts, exported=exported)
 
     @property
+    def holds_totals(self) -> bool:
+        """Whether it counts each user's visits to a place, rather than logging them one by one."""
+        return "visits" in self.texts and not {"timestamp", "checkin_id"} & self.texts.keys()
+
+    @property
     def remarks(self) -> list[str]:
+        if self.holds_totals:
+            return ["there are no times: later files count as more recent"]
         if self.table.content is CHECKINS and "timestamp" not in self.texts:
             return ["there are no times: later rows count as more recent"]
         return sorted(self.times.remarks)

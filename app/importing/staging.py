@@ -27,6 +27,8 @@ PLACES = pl.Schema(
 _EVENT = {"user_id": pl.String, "poi_id": pl.String, "time": pl.Int64, "origin": pl.Int64}
 _CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String})
 _FEEDBACK = pl.Schema(_EVENT | {"kind": pl.String, "request_id": pl.String})
+# Totals tend to be sorted by id or by count, which a ranker would mistake for recency.
+_NO_ORDER = (pl.struct("user_id", "poi_id").hash() % FILE_STEP).cast(pl.Int64)
 
 
 class Staged:
@@ -51,9 +53,10 @@ class Staged:
 
     def read(self, number: int, table: Table, progress: Progress) -> None:
         reader, count, places = RowReader(table, self.options), 0, []
+        order = _NO_ORDER if reader.holds_totals else pl.col("line")
         for rows, bad, done in reader.batches():
             self.invalid.add(table, bad)
-            rows = rows.with_columns(origin=pl.col("line") + number * FILE_STEP)
+            rows = rows.with_columns(origin=order + number * FILE_STEP)
             count += rows.height
             if table.content is POIS:
                 places.append(_shaped(rows, PLACES).with_columns(rows["line"]))

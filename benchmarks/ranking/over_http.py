@@ -4,18 +4,27 @@ python -m benchmarks.ranking.over_http FOLDER
 """
 
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import typer
 
+from app.database.database import Database
+from app.jobs.dataset import load_dataset
+from app.settings import Settings
 from benchmarks.commands import timed
 from benchmarks.serving.servers import wherenext
 from benchmarks.sstgl.data import load_split
+from model_store.store import ModelStore
+from recommender.model import Model
+from recommender.recommender import Recommender
 from training.dataset import Dataset
 from training.evaluation.metrics import recall
 from training.evaluation.split import new_places
+from training.pipeline import rankings
+from training.ranker.tables import catalogue_of
 
 
 def write_files(data: Dataset, folder: Path) -> None:
@@ -26,6 +35,15 @@ def write_files(data: Dataset, folder: Path) -> None:
     checkins = {"user_id": data.user, "poi_id": data.poi}
     checkins |= {"visits": data.count} if np.isnan(data.time).all() else {"timestamp": data.time}
     pl.DataFrame(checkins).write_parquet(folder / "checkins.parquet")
+
+
+def ranked_directly(settings: Settings) -> np.ndarray:
+    with closing(Database.open(settings)) as database:
+        data = load_dataset(database)
+    store = ModelStore(settings.model_location)
+    model = Model.from_arrays(store.load(store.versions()[-1]))
+    recommender = Recommender(catalogue_of(data, settings.policy), model)
+    return rankings(recommender, data, np.arange(data.n_users), 20)
 
 
 def main(folder: Path) -> None:
@@ -39,8 +57,11 @@ def main(folder: Path) -> None:
         timed(scratch / "data", "train")
         with wherenext({"WHERENEXT_DATA_DIR": str(scratch / "data")}) as server:
             answers = [server.client.get(f"/users/{user}/recommendations?k=20") for user in users]
+        direct = ranked_directly(Settings(data_dir=scratch / "data"))
     lists = np.array([[int(item["poi_id"]) for item in one.json()["items"]] for one in answers])
     print(f"{folder.name} over HTTP: Recall@20 {recall(lists, targets, 20):.4f}")
+    same = (lists == direct[np.unique(split.before_test.user).searchsorted(users)]).all(axis=1)
+    print(f"{same.sum()} of {len(same)} lists are those that evaluation makes from that model.")
 
 
 if __name__ == "__main__":
