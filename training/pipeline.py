@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from recommender.model import Model
 from recommender.policy import Policy
@@ -42,8 +43,10 @@ def train(
     rng = np.random.default_rng(seed)
     newest = Split.by_time(data, fewest_places=2).part == TEST
     past, future = data.select(~newest), data.select(newest)
-    users = rng.permutation(new_places(past, future)[0])
-    checked, taught = np.split(users, [min(len(users) // 5, MOST_CHECKED_USERS)])
+    users, targets = new_places(past, future)
+    order = rng.permutation(len(users))
+    checked, taught = np.split(order, [min(len(users) // 5, MOST_CHECKED_USERS)])
+    checked, taught = np.sort(checked), taught[: config.ranker_users]
     timed_rows = rng.permutation(np.flatnonzero(newest & ~np.isnan(data.time)))
 
     with TorchProcess() as torch:
@@ -60,13 +63,13 @@ def train(
         model = build_model(past, draft.users, draft.pois)
         rehearsal = Shortlister(catalogue_of(past, policy), model)
         progress("Fitting the rankers", 0.2)
-        cases = discovery_cases(rehearsal, past, future, taught[: config.ranker_users], seed)
+        cases = discovery_cases(rehearsal, past, future, users[taught], seed)
         ranker = fit(collect(rehearsal, cases, seed))
         progress("Fitting the rankers", 0.6)
         cases = next_cases(rehearsal, data, timed_rows[: config.next_checkins])
         next_ranker = fit(collect(rehearsal, cases, seed))
         recommender = Recommender(rehearsal.catalogue, replace(model, ranker=ranker))
-        quality = _quality(recommender, past, future, np.sort(checked))
+        quality = _quality(recommender, past, users[checked], targets[checked])
         progress("Fitting the rankers", 1)
         del model, rehearsal, recommender, cases
 
@@ -112,13 +115,11 @@ def rankings(
 
 
 def _quality(
-    recommender: Recommender, past: Dataset, future: Dataset, users: np.ndarray
+    recommender: Recommender, past: Dataset, users: np.ndarray, targets: csr_array
 ) -> dict[str, Any]:
     """On the newest slice of users whom the ranker was not fitted on."""
     ours = popular = None
     if len(users):
-        everyone, targets = new_places(past, future)
-        targets = targets[everyone.searchsorted(users)]
         ours, popular = (
             recall(rankings(method, past, users, 20), targets, 20)
             for method in (recommender, Recommender(recommender.catalogue, None))
