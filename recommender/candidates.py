@@ -70,10 +70,8 @@ def _follow_links(
     reached, sums, size = np.empty(room, np.uint32), np.zeros(room, np.float32), np.uint32(0)
     for i in range(len(pois)):
         for kind in range(_KINDS if pois[i] < known else 0):
-            row, weight = (
-                pois[i] * _KINDS + kind,
-                _MIX[kind] * (weights[i, ALL] + weights[i, RECENT]),
-            )
+            row = pois[i] * _KINDS + kind
+            weight = _MIX[kind] * (weights[i, ALL] + weights[i, RECENT])
             for link in range(starts[row], starts[row + 1]):
                 # Written without branches, which would be mispredicted half of the time.
                 poi, fresh = neighbours[link], np.uint32(size + 1)

@@ -42,10 +42,10 @@ class Recommender:
         return self._rank(history, query, eligible, self._ranker, _anchor_of(query))
 
     def next(self, history: History, query: Query, at: float | None) -> Ranking:
-        """Includes revisits. `at` is in Unix seconds."""
+        """Revisits need `query.include_visited`, as in any list. `at` is in Unix seconds."""
         if at is None:
             at = history.times[-1] + USUAL_GAP_SECONDS if len(history) else np.nan
-        eligible = self.catalogue.eligible(history, replace(query, include_visited=True))
+        eligible = self.catalogue.eligible(history, query)
         return self._rank(history, query, eligible, self._next_ranker, _anchor_of(query), float(at))
 
     def similar(self, poi: int, history: History, query: Query) -> Ranking:
@@ -92,10 +92,8 @@ class Recommender:
         strategy: Strategy = "nearby" if anchor else "popular"
         shortlist = None
         if shortlister and len(history):
-            strategy, shortlist = (
-                "personalized",
-                shortlister.shortlist(history, eligible, anchor, at),
-            )
+            strategy = "personalized"
+            shortlist = shortlister.shortlist(history, eligible, anchor, at)
             if at is None:
                 ranker = blends.for_newcomer(ranker, len(shortlist.person.pois))
             pois, logits = shortlist.pois, ranker.score(shortlist.features)

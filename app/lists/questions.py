@@ -70,8 +70,6 @@ class Next(Recommend):
         at = self.at.timestamp() if self.at else None
         if at is None and len(history) and now - history.times[-1] < _LIVE_SECONDS:
             at = max(now, history.times[-1])
-        if not self.include_visited:
-            query = replace(query, exclude=(*query.exclude, *history.visited.tolist()))
         return context.recommender.next(history, query, at)
 
 

@@ -86,7 +86,9 @@ def test_the_next_place_depends_on_the_hour(recommender):
     for user in USERS:
         history = city().history(user)
         hours = history.times[-1] + 3600 * np.array([12, 24])
-        early, late = (recommender.next(history, Query(k=1), at).pois[0] for at in hours)
+        early, late = (
+            recommender.next(history, Query(k=1, include_visited=True), at).pois[0] for at in hours
+        )
         differ += early != late
     assert differ > len(USERS) / 3
 
@@ -115,7 +117,10 @@ def test_a_tour_keeps_to_its_distance(recommender, max_km):
 
 def test_a_model_survives_being_arrays(recommender):
     copy = Recommender(recommender.catalogue, Model.from_arrays(recommender.model.to_arrays()))
-    for ask in (lambda r, h: r.recommend(h, Query()), lambda r, h: r.next(h, Query(), None)):
+    for ask in (
+        lambda r, h: r.recommend(h, Query()),
+        lambda r, h: r.next(h, Query(include_visited=True), None),
+    ):
         ours, theirs = (ask(one, city().history(1)) for one in (recommender, copy))
         assert ours.scores.tolist() == theirs.scores.tolist()
     assert not replace(copy.model, traits=copy.model.traits * np.nan).is_finite()

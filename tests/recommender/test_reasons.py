@@ -36,7 +36,9 @@ def test_removing_the_named_visit_lowers_the_named_signal(route):
         history = city().history(user)
         pois, times, at = history.pois, history.times, history.times[-1] + 7200
         extra = [at] if route == "next" else []
-        found = getattr(recommender, route)(history, Query(k=20), *extra)
+        found = getattr(recommender, route)(
+            history, Query(k=20, include_visited=route == "next"), *extra
+        )
         for poi, reason, visit in zip(found.pois, found.reasons, found.because, strict=True):
             seen.add(Reason(reason))
             if reason not in MEASURES:

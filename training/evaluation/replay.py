@@ -8,12 +8,11 @@ import numpy as np
 
 from recommender.catalogue import Catalogue
 from recommender.history import History
-from recommender.model import Model
-from recommender.person import person_of
 from recommender.places import Places
 from recommender.policy import Policy
 from recommender.query import Query
 from recommender.recommender import Recommender
+from recommender.shortlist import Shortlister
 from training import pipeline
 from training.config import TrainingConfig
 from training.dataset import Dataset
@@ -37,25 +36,27 @@ def replay(
     past = data.select(~later)
     model = pipeline.train(past, config, policy, progress).model
     catalogue = Catalogue(policy)
-    recommender = Recommender(catalogue, model)
+    recommender, shortlister = Recommender(catalogue, model), Shortlister(catalogue, model)
     baselines = {"popularity": Popularity(past), "item-knn": ItemKnn(past)}
     known_checkins = np.diff(past.starts)
 
     ranks: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for done, row in enumerate(_arrivals(data, later, catalogue)):
-        progress("Replaying check-ins", (done + 1) / later.sum())
+    for done, row in enumerate(_arrivals(data, past, later, catalogue)):
+        progress("Replaying check-ins", (done + 1) / (len(data) - len(past)))
         user, time = data.user[row], data.time[row]
         history = data.history(user, stop=row)
         lists = {}
         if data.first_visit[row]:
             new = {name: method.rank(history, DEPTH) for name, method in baselines.items()}
-            new["embedding"] = _embedding_alone(model, history)
+            new["embedding"] = _embedding_alone(shortlister, history)
             new["wherenext"] = recommender.recommend(history, Query(k=DEPTH)).pois
             lists["New places: all users"] = lists[_group(known_checkins[user])] = new
         if len(history) and time - history.times[-1] <= NEXT_WITHIN_SECONDS:
             lists["Next place"] = {
                 "most visited": _most_visited(history),
-                "wherenext": recommender.next(history, Query(k=DEPTH), time).pois,
+                "wherenext": recommender.next(
+                    history, Query(k=DEPTH, include_visited=True), time
+                ).pois,
             }
         for title, methods in lists.items():
             for method, pois in methods.items():
@@ -67,9 +68,11 @@ def replay(
     }
 
 
-def _arrivals(data: Dataset, later: np.ndarray, catalogue: Catalogue) -> Iterator[int]:
+def _arrivals(
+    data: Dataset, past: Dataset, later: np.ndarray, catalogue: Catalogue
+) -> Iterator[int]:
     """The later rows by time. Each reaches the catalogue only after it has been predicted."""
-    places = replace(data.places, visitors=count_visitors(data.select(~later)))
+    places = replace(data.places, visitors=count_visitors(past))
     catalogue.update(places)
     rows = np.flatnonzero(later)
     for row in rows[np.argsort(data.time[rows], kind="stable")]:
@@ -85,12 +88,12 @@ def _group(checkins: int) -> str:
     return f"New places: users with {size} check-ins at training time"
 
 
-def _embedding_alone(model: Model, history: History) -> np.ndarray:
+def _embedding_alone(shortlister: Shortlister, history: History) -> np.ndarray:
     """The trained vector or, for a new user, the mean of their places' vectors."""
     if not len(history):
         return history.pois
-    taste = person_of(history, model, np.zeros(len(model.poi_vectors), np.uint32)).tastes[0]
-    found = model.index.search(taste, DEPTH + len(history.visited))
+    taste = shortlister.person(history).tastes[0]
+    found = shortlister.model.index.search(taste, DEPTH + len(history.visited))
     return found[~np.isin(found, history.visited)][:DEPTH]
 
 
