@@ -4,12 +4,12 @@ import multiprocessing
 import os
 import pkgutil
 import signal
-import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing.queues import SimpleQueue
 from typing import Any, Self
 
+from training.orphans import when_parent_dies
 from training.progress import Progress
 
 _CONTEXT = multiprocessing.get_context("spawn")
@@ -49,14 +49,7 @@ def _start_child(reports: SimpleQueue) -> None:
     # Threads that spin while they wait make training several times slower on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
+    when_parent_dies(lambda: os._exit(1))
 
 
 def _report(stage: str, done: float) -> None:

@@ -21,9 +21,9 @@ from app.http.scratch import scratch_folder
 from app.jobs.worker import Worker
 from app.keys.keys import valid_keys
 from app.logs import configure_logs
-from app.orphans import when_parent_dies
 from app.problem import Problem
 from app.settings import Settings
+from training.orphans import when_parent_dies
 
 log = logging.getLogger(__name__)
 

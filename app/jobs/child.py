@@ -13,8 +13,8 @@ from typing import Self
 from app.database.faults import as_problem
 from app.jobs.outcome import Outcome
 from app.logs import configure_logs
-from app.orphans import when_parent_dies
 from app.settings import Settings
+from training.orphans import when_parent_dies
 from training.progress import Progress
 
 log = logging.getLogger(__name__)

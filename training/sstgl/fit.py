@@ -58,8 +58,9 @@ class Training:
         if start is not None:
             np.copyto(x, start.weights, where=start.weights.any(axis=1, keepdims=True))
         x[self.edges.degree == 0] = 0
-        self.x = torch.tensor(x, device=device, requires_grad=True)
-        self.average = self.x.detach().clone()
+        self.x = torch.as_tensor(x, device=device)
+        self.x.grad = self.objective.gradient
+        self.average = self.x.clone()
         self.optimizer = torch.optim.Adam([self.x], config.learning_rate, fused=True)
 
     def epoch(self) -> float:
@@ -68,15 +69,16 @@ class Training:
         batches = self.edges.batches(self.config.steps_per_epoch, self.config.negatives, self.rng)
         total = 0.0
         for batch in batches:
-            self.optimizer.zero_grad()
-            loss = self.objective(self.x, batch)
-            loss.backward()
+            total += self.objective(self.x, batch).item()
             self.optimizer.step()
-            self.average.lerp_(self.x.detach(), 1 - self.config.averaging)
-            total += loss.item()
+            self.average.lerp_(self.x, 1 - self.config.averaging)
         return total / len(batches)
 
     def embeddings(self, epoch: int, curve: Curve) -> Embeddings:
-        z = self.objective.graph.readout(self.average, self.config.layers).cpu().numpy()
-        users, pois = np.split(z, [self.edges.n_users])
-        return Embeddings(users, pois, self.average.cpu().numpy().copy(), epoch, curve)
+        z = self.objective.readout(self.objective.graph, self.average)
+        users, pois = np.split(_array(z), [self.edges.n_users])
+        return Embeddings(users, pois, _array(self.average), epoch, curve)
+
+
+def _array(table: torch.Tensor) -> np.ndarray:
+    return table.to("cpu", torch.float32, copy=True).numpy()

@@ -1,11 +1,12 @@
 """The LightGCN backbone."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch.nn.functional import embedding_bag
+
+# `embedding_bag` allocates its result, and a small one reuses the memory of the one before.
+NODES_AT_ONCE = 32_768
 
 
 class Graph:
@@ -17,38 +18,44 @@ class Graph:
         offsets = np.concatenate([edges.indptr[:-1], by_poi.indptr + edges.nnz])
         degree = np.diff(offsets)
         scale = np.maximum(degree, 1).astype(np.float32) ** -0.5
-        self.neighbours = torch.as_tensor(neighbours, dtype=torch.int32, device=device)
-        self.offsets = torch.as_tensor(offsets, dtype=torch.int32, device=device)
-        weights = np.repeat(scale, degree) * scale[neighbours]
-        self.weights = torch.as_tensor(weights, dtype=dtype, device=device)
+        self._blocks = []
+        for first in range(0, len(degree), NODES_AT_ONCE):
+            nodes = slice(first, first + NODES_AT_ONCE)
+            starts = offsets[first : nodes.stop + 1]
+            others = neighbours[starts[0] : starts[-1]]
+            weights = np.repeat(scale[nodes], degree[nodes]) * scale[others]
+            self._blocks.append(
+                (
+                    nodes,
+                    torch.as_tensor(others, dtype=torch.int32, device=device),
+                    torch.as_tensor(starts[:-1] - starts[0], dtype=torch.int32, device=device),
+                    torch.as_tensor(weights, dtype=dtype, device=device),
+                )
+            )
 
-    def aggregate(self, z: torch.Tensor) -> torch.Tensor:
+    def aggregate(self, z: torch.Tensor, plus: torch.Tensor, out: torch.Tensor) -> torch.Tensor:
         """Equation 3."""
-        return embedding_bag(
-            self.neighbours,
-            z,
-            self.offsets,
-            mode="sum",
-            per_sample_weights=self.weights,
-            include_last_offset=True,
-        )
-
-    def readout(self, x: torch.Tensor, layers: int) -> torch.Tensor:
-        """Equation 4: the mean of layers 0 to L."""
-        return _Readout.apply(x, self, layers)
+        for nodes, others, starts, weights in self._blocks:
+            sums = embedding_bag(others, z, starts, mode="sum", per_sample_weights=weights)
+            torch.add(sums, plus[nodes], out=out[nodes])
+        return out
 
 
-class _Readout(torch.autograd.Function):
-    """The readout is linear and symmetric, so it is its own backward pass and stores nothing."""
+class Readout:
+    """Equation 4: the mean of layers 0 to L. Being linear and symmetric, it is its own gradient.
 
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, graph: Graph, layers: int) -> torch.Tensor:
-        ctx.graph, ctx.layers = graph, layers
-        z = share = x.detach().to(graph.weights.dtype) / (layers + 1)
-        for _ in range(layers):
-            z = graph.aggregate(z).add_(share)
-        return z.to(x.dtype)
+    It works in tables that it keeps: on a large graph, the page faults of fresh ones would take
+    longer than the arithmetic. So a result lasts only until the next call.
+    """
 
-    @staticmethod
-    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        return ctx.graph.readout(gradients[0], ctx.layers), None, None
+    def __init__(
+        self, shape: tuple[int, int], layers: int, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        self._layers = layers
+        self._share, *self._spare = torch.empty((3, *shape), dtype=dtype, device=device)
+
+    def __call__(self, graph: Graph, x: torch.Tensor) -> torch.Tensor:
+        z = self._share.copy_(x).div_(self._layers + 1)
+        for layer in range(self._layers):
+            z = graph.aggregate(z, self._share, self._spare[layer % 2])
+        return z

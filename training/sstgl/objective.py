@@ -1,4 +1,10 @@
-"""The joint objective, equation 16, divided by the number of edges and estimated from samples."""
+"""The joint objective, equation 16, divided by the number of edges and estimated from samples.
+
+Autograd sees only the few rows that a loss looks at. `_backpropagate` carries their gradients
+through the graph, so no table of all nodes is ever allocated in a step.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -7,11 +13,24 @@ from torch.nn.functional import normalize
 from training.dataset import Dataset
 from training.sstgl.config import SstglConfig
 from training.sstgl.edges import Edges
-from training.sstgl.graph import Graph
+from training.sstgl.graph import Graph, Readout
 from training.sstgl.losses import contrastive_loss, ranking_loss
-from training.sstgl.operations import lookup, squared_norms
 from training.sstgl.pretext import Contrast, Pretext
 from training.sstgl.views import Views
+
+EDGES_AT_ONCE = 16_384
+
+
+class Rows:
+    """Some nodes' vectors, for a loss to be differentiated by."""
+
+    def __init__(self, z: torch.Tensor, nodes: np.ndarray) -> None:
+        self._nodes = torch.as_tensor(nodes, dtype=torch.int64, device=z.device)
+        self.vectors = torch.embedding(z, self._nodes).float().requires_grad_()
+
+    def add_gradient_to(self, table: torch.Tensor) -> None:
+        assert self.vectors.grad is not None
+        table.index_add_(0, self._nodes.flatten(), self.vectors.grad.flatten(end_dim=-2))
 
 
 class Objective:
@@ -25,41 +44,70 @@ class Objective:
         self.views = Views(data, self.edges, config)
         self.pretext = Pretext(self.edges, self.views.similarities, config)
         self.view_graphs: list[Graph] = []
+        shape = len(self.edges.degree), config.dimensions
+        self.readout = Readout(shape, config.layers, device, self.dtype)
+        self.gradient = torch.zeros(shape, device=device)  # of the last call, by x
+        self._slopes = torch.zeros(shape, device=device)  # of one loss, by a readout
         counted = self.edges.degree if config.weigh_by_degree else self.edges.degree > 0
-        self.counted = torch.as_tensor(counted, dtype=torch.float32, device=device)
+        decay = 2 * config.l2_weight * counted[:, None] / max(len(self.edges), 1)
+        self._decay = torch.as_tensor(decay, dtype=torch.float32, device=device)
 
     def redraw_views(self) -> None:
         if self.config.variant != "lightgcn":
-            views = (self.views.draw(self.rng) for _ in range(2))
-            self.view_graphs = [Graph(view, self.device, self.dtype) for view in views]
+            self.view_graphs.clear()
+            for _ in range(2):
+                self.view_graphs.append(Graph(self.views.draw(self.rng), self.device, self.dtype))
 
     def __call__(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
         """`x` is layer 0 of every node, and `batch` is [groups, size] edges."""
-        ranking = self.ranking(x, batch)
-        extra = self.config.l2_weight * squared_norms(x, self.counted)
-        if self.view_graphs:
-            extra = extra + self.config.ssl_weight * self.self_supervised(x)
-        return ranking + extra / len(self.edges)
+        loss = self._penalty(x) + self._ranking(x, batch)
+        return loss + self._self_supervised(x) if self.view_graphs else loss
 
-    def ranking(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
+    def _penalty(self, x: torch.Tensor) -> torch.Tensor:
+        torch.mul(x, self._decay, out=self.gradient)
+        return x.flatten() @ self.gradient.flatten() / 2
+
+    def _ranking(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
         """The mean of equation 6's terms."""
-        users, pois = self.edges.user[batch], self.edges.poi[batch]
+        users, pois, n = self.edges.user[batch], self.edges.poi[batch], self.edges.n_users
         negatives = self.edges.unvisited(users.ravel(), self.rng).reshape(batch.shape)
-        z, n = self.graph.readout(x, self.config.layers), self.edges.n_users
-        return ranking_loss(*lookup(z, users, n + pois, n + negatives)).mean()
+        z, total = self.readout(self.graph, x), x.new_zeros(())
+        self._slopes.zero_()
+        for some in np.array_split(np.arange(len(batch)), -(-batch.size // EDGES_AT_ONCE)):
+            rows = [Rows(z, nodes) for nodes in (users[some], n + pois[some], n + negatives[some])]
+            loss = ranking_loss(*(each.vectors for each in rows)).sum() / batch.size
+            loss.backward()
+            total += loss.detach()
+            for each in rows:
+                each.add_gradient_to(self._slopes)
+        self._backpropagate(self.graph)
+        return total
 
-    def self_supervised(self, x: torch.Tensor) -> torch.Tensor:
+    def _self_supervised(self, x: torch.Tensor) -> torch.Tensor:
         """Equation 15."""
-        z1, z2 = (graph.readout(x, self.config.layers) for graph in self.view_graphs)
-        users, pois = self.pretext.users(self.rng), self.pretext.pois(self.rng)
-        first = lookup(z1, users.anchors, pois.anchors)
-        second = lookup(z2, users.positives, users.others, pois.positives, pois.others)
-        user_loss = self._contrast(users, first[0], *second[:2])
-        return user_loss + self.config.poi_weight * self._contrast(pois, first[1], *second[2:])
+        tasks = self.pretext.users(self.rng), self.pretext.pois(self.rng)
+        z = self.readout(self.view_graphs[0], x)
+        anchors = [Rows(z, task.anchors) for task in tasks]
+        z = self.readout(self.view_graphs[1], x)
+        positives = [Rows(z, task.positives) for task in tasks]
+        others = [Rows(z, task.others) for task in tasks]
+        user_loss, poi_loss = map(
+            self._contrast, tasks, zip(anchors, positives, others, strict=True)
+        )
+        weight = self.config.ssl_weight / len(self.edges)
+        loss = weight * (user_loss + self.config.poi_weight * poi_loss)
+        loss.backward()
+        for graph, rows in zip(self.view_graphs, (anchors, positives + others), strict=True):
+            self._slopes.zero_()
+            for each in rows:
+                each.add_gradient_to(self._slopes)
+            self._backpropagate(graph)
+        return loss.detach()
 
-    def _contrast(self, task: Contrast, *vectors: torch.Tensor) -> torch.Tensor:
+    def _contrast(self, task: Contrast, rows: Sequence[Rows]) -> torch.Tensor:
         anchors, positives, others = (
-            normalize(z, dim=-1, eps=1e-6) if self.config.cosine else z for z in vectors
+            normalize(each.vectors, dim=-1, eps=1e-6) if self.config.cosine else each.vectors
+            for each in rows
         )
         alike = torch.as_tensor(task.alike, device=self.device)
         losses = contrastive_loss(
@@ -71,3 +119,7 @@ class Objective:
             task.positives_in_denominator,
         )
         return losses @ torch.as_tensor(task.weights, dtype=losses.dtype, device=self.device)
+
+    def _backpropagate(self, graph: Graph) -> None:
+        # Adding across precisions would allocate a table, which the copy avoids.
+        self.gradient += self._slopes.copy_(self.readout(graph, self._slopes))

@@ -8,7 +8,7 @@ from torch.nn.functional import cosine_similarity, logsigmoid
 from tests.training.sstgl.tiny import dense_temporal, villages
 from training.evaluation.split import visits
 from training.sstgl.config import VARIANTS, SstglConfig
-from training.sstgl.graph import Graph
+from training.sstgl.graph import Graph, Readout
 from training.sstgl.losses import contrastive_loss, ranking_loss
 from training.sstgl.objective import Objective
 
@@ -47,12 +47,22 @@ def dense_contrast(z1, z2, config, denominator):
     return -torch.log(e.diag() / (e * torch.tensor(denominator)).sum(1))
 
 
-@pytest.mark.parametrize("layers", [0, 1, 3])
-def test_the_readout_is_the_mean_of_the_layers(layers):
-    x, probe = random(USERS + POIS, 4), random(USERS + POIS, 4).detach().flip(0)
-    ours = Graph(visits(DATA), CPU, torch.float32).readout(x, layers)
+def readout(x, layers, dtype=torch.float32):
+    return Readout(x.shape, layers, CPU, dtype)(Graph(visits(DATA), CPU, dtype), x.detach()).float()
+
+
+@pytest.fixture(params=["whole", "in pieces"])
+def pieces(request, monkeypatch):
+    if request.param == "in pieces":
+        monkeypatch.setattr("training.sstgl.graph.NODES_AT_ONCE", 4)
+        monkeypatch.setattr("training.sstgl.objective.EDGES_AT_ONCE", 5)
+
+
+@pytest.mark.parametrize("layers", [0, 1, 2, 3])
+def test_the_readout_is_the_mean_of_the_layers(layers, pieces):
+    x = random(USERS + POIS, 4)
     literal = torch.cat(dense_readout(visits(DATA), x, layers))
-    assert_same((ours * probe).sum(), (literal * probe).sum(), x)
+    torch.testing.assert_close(readout(x, layers), literal)
 
 
 def test_shared_negatives_give_a_softmax():
@@ -78,15 +88,22 @@ def test_each_of_several_positives_is_contrasted():
 @pytest.mark.parametrize(
     "departures", [{}, {"cosine": True, "weigh_by_degree": True, "positives_in_denominator": True}]
 )
-def test_the_joint_objective_is_equation_16(variant, departures):
+def test_the_joint_objective_is_equation_16(variant, departures, pieces):
     config = SstglConfig.paper(
-        variant=variant, negative_share=1, poi_weight=0.7, l2_weight=0.01, **departures
+        variant=variant,
+        dimensions=4,
+        negative_share=1,
+        poi_weight=0.7,
+        l2_weight=0.01,
+        **departures,
     )
     objective = Objective(DATA, config, np.random.default_rng(0), CPU)
     edges, x = objective.edges, random(USERS + POIS, 4)
-    objective.rng = np.random.default_rng(1)
-    objective.redraw_views()
-    ours = objective(x, np.arange(len(edges))[:, None]) * len(edges)
+    batch = np.arange(len(edges))[:, None]
+    for seed in (2, 1):  # the first step must leave nothing behind
+        objective.rng = np.random.default_rng(seed)
+        objective.redraw_views()
+        ours = objective(x.detach(), batch)
 
     same_draws = np.random.default_rng(1)
     views = [objective.views.draw(same_draws) for _ in objective.view_graphs]
@@ -104,14 +121,14 @@ def test_the_joint_objective_is_equation_16(variant, departures):
         user_loss = counted[:USERS] @ dense_contrast(u1, u2, config, np.ones((USERS, USERS)) > 0)
         poi_loss = counted[USERS:] @ dense_contrast(p1, p2, config, denominator)
         literal += config.ssl_weight * (user_loss + config.poi_weight * poi_loss)
-    assert_same(ours, literal, x)
+    literal.backward()
+    torch.testing.assert_close(ours * len(edges), literal, rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(objective.gradient * len(edges), x.grad, rtol=1e-3, atol=1e-5)
 
 
 def test_half_precision_changes_the_readout_by_under_one_percent():
     x = random(USERS + POIS, 64)
-    exact, rough = (
-        Graph(visits(DATA), CPU, dtype).readout(x, 3) for dtype in (torch.float32, torch.bfloat16)
-    )
+    exact, rough = readout(x, 3), readout(x, 3, torch.bfloat16)
     assert (rough - exact).norm() < 0.01 * exact.norm()
 
 
@@ -121,6 +138,6 @@ def test_a_step_runs_on_a_device_other_than_the_cpu(variant):
     rng, meta = np.random.default_rng(0), torch.device("meta")
     objective = Objective(DATA, SstglConfig(variant=variant), rng, meta)
     objective.redraw_views()
-    x = torch.empty(USERS + POIS, 4, device=meta, requires_grad=True)
-    objective(x, objective.edges.batches(1, 32, rng)[0]).backward()
-    assert (x.grad.device, x.grad.shape) == (meta, x.shape)
+    x = torch.empty(USERS + POIS, 64, device=meta)
+    loss = objective(x, objective.edges.batches(1, 32, rng)[0])
+    assert (loss.device, objective.gradient.device) == (meta, meta)
