@@ -53,7 +53,8 @@ def place_traits(
 
 def _lately(edges: Dataset, size: int) -> np.ndarray:
     timed = edges.select(~np.isnan(edges.time))
-    newer = np.sort(-timed.time).searchsorted(-timed.time) / max(len(timed), 1)
+    _, moment, visits = np.unique(timed.time, return_inverse=True, return_counts=True)
+    newer = (len(timed) - visits.cumsum()[moment]) / max(len(timed), 1)
     return np.bincount(timed.poi, 0.5 ** (newer / TREND_HALF_LIFE), size)
 
 
