@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from recommender.geo import chord_km, squared_chords, to_points
+from recommender.geo import keep_within, to_points
 from recommender.history import History
 from recommender.places import Places
 from recommender.policy import VISITORS_TO_GO_PUBLIC, Policy
@@ -100,7 +100,7 @@ class Catalogue:
             asked_for = query.categories or query.among is not None
             admitted = self.public if asked_for else self.listed
         mask = admitted.copy()
-        visited = self.known(history.visited)
+        visited = history.within(len(self)).visited
         if not query.include_visited:
             mask[visited] = False
         elif history.verified:
@@ -122,8 +122,7 @@ class Catalogue:
         if query.bbox is not None:
             mask &= self._inside(*query.bbox)
         if query.position is not None and query.radius_km is not None:
-            chords = squared_chords(self.points, to_points(*query.position))
-            mask &= chords <= chord_km(query.radius_km) ** 2
+            keep_within(mask, self.lat, self.points, query.position, query.radius_km)
         return mask
 
     def known(self, keys: np.ndarray) -> np.ndarray:

@@ -1,10 +1,42 @@
-"""How this package compiles its inner loops.
+"""How inner loops are compiled, and cached between runs."""
 
-numba's cache notices a change to a kernel's own file only. After changing a constant or a kernel
-that other files' kernels use, delete the `__pycache__` folders.
-"""
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+from zlib import crc32
 
-from numba import njit
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets them vectorise. NaN and infinity keep their meaning, which we rely on.
-kernel = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
+_compile = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
+_SOURCES = crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def kernel(function: Function) -> Function:
+    # numba's cache watches a kernel's own file only, and would miss a change to what it uses.
+    function.__qualname__ += f"_{_SOURCES:x}"
+    return cast(Function, _compile(function))
+
+
+@intrinsic
+def _prefetch_line(_typing: Any, address: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.PointerType(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        call = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(call, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return types.void(address), emit
+
+
+@kernel
+def prefetch(array: np.ndarray, start: int, stop: int) -> None:
+    """Starts loading these rows, so that scattered reads wait together. Any rows may be named."""
+    first = np.int64(array.ctypes.data)
+    for address in range(first + start * array.strides[0], first + stop * array.strides[0], 64):
+        _prefetch_line(address)  # type: ignore[call-arg]

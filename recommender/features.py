@@ -7,6 +7,7 @@ import numpy as np
 from recommender import signals
 from recommender.catalogue import Catalogue
 from recommender.habits import HABITS, add_habits
+from recommender.links import Links
 from recommender.model import NEIGHBOURS, TRAITS, Model
 from recommender.person import TASTES, WEIGHTINGS, Person
 
@@ -42,6 +43,7 @@ _FLOORS = np.repeat([floor for _, floor in GROUPS.values()], _SIZES).astype(np.f
 def compute_features(
     person: Person,
     candidates: np.ndarray,
+    links: Links,
     catalogue: Catalogue,
     model: Model,
     scratch: np.ndarray,
@@ -51,9 +53,7 @@ def compute_features(
     pois, weights = person.pois, person.weights
     out = np.zeros((len(FEATURES if at is None else NEXT_FEATURES), len(candidates)), np.float32)
     signals.add_taste(out[ROWS["taste"]], candidates, person.tastes, model.poi_vectors)
-    signals.add_neighbours(
-        out[ROWS["neighbours"]], candidates, pois, weights, *model.neighbours, scratch
-    )
+    signals.add_neighbours(out[ROWS["neighbours"]], weights, *links)
     signals.add_nearness(out[ROWS["nearness"]], candidates, pois, weights, catalogue.points)
     for group, column, codes in (
         ("category", catalogue.category, catalogue.categories),

@@ -24,7 +24,7 @@ def distance_km(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
 
 
-def chord_km(distance: float) -> float:
+def _chord_km(distance: float) -> float:
     """The straight line under a great-circle distance."""
     if distance >= math.pi * EARTH_RADIUS_KM:
         return math.inf
@@ -32,9 +32,41 @@ def chord_km(distance: float) -> float:
 
 
 @kernel
+def squared_chord(points: np.ndarray, row: int, x: float, y: float, z: float) -> float:
+    return (points[row, 0] - x) ** 2 + (points[row, 1] - y) ** 2 + (points[row, 2] - z) ** 2
+
+
+@kernel
 def squared_chords(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
     out = np.empty(len(points))
     x, y, z = centre[0], centre[1], centre[2]
-    for i in range(len(points)):
-        out[i] = (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2
+    for row in range(len(points)):
+        out[row] = squared_chord(points, row, x, y, z)
     return out
+
+
+def keep_within(
+    mask: np.ndarray, lat: np.ndarray, points: np.ndarray, centre: tuple[float, float], km: float
+) -> None:
+    """Clears the rows of `mask` that lie further from the centre, or nowhere."""
+    degrees = math.degrees(km / EARTH_RADIUS_KM) + 1e-6
+    south, north = centre[0] - degrees, centre[0] + degrees
+    _keep_within(mask, lat, south, north, points, to_points(*centre), _chord_km(km) ** 2)
+
+
+@kernel
+def _keep_within(
+    mask: np.ndarray,
+    lat: np.ndarray,
+    south: float,
+    north: float,
+    points: np.ndarray,
+    centre: np.ndarray,
+    squared: float,
+) -> None:
+    # Latitudes rule most places out, and are a third as much to read.
+    for row in range(len(mask)):
+        mask[row] &= (south <= lat[row]) & (lat[row] <= north)
+    for row in range(len(mask)):
+        if mask[row]:
+            mask[row] = squared_chord(points, row, centre[0], centre[1], centre[2]) <= squared

@@ -6,7 +6,7 @@ import numpy as np
 
 from recommender.catalogue import Catalogue
 from recommender.compiled import kernel
-from recommender.geo import FAR, squared_chords
+from recommender.geo import FAR, squared_chord, squared_chords
 from recommender.selection import best
 
 _CITY_KM = 25
@@ -45,9 +45,6 @@ def _appeal(
     appeal = np.empty(len(pois), np.float32)
     x, y, z = centre[0], centre[1], centre[2]
     for row, poi in enumerate(pois):
-        squared = FAR
-        if x == x:
-            squared = (points[poi, 0] - x) ** 2 + (points[poi, 1] - y) ** 2
-            squared += (points[poi, 2] - z) ** 2
+        squared = squared_chord(points, poi, x, y, z) if x == x else FAR
         appeal[row] = (visitors[poi] + 1) / (scale_km**2 + (squared if squared < FAR else FAR))
     return appeal

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.compiled import kernel
+from recommender.compiled import kernel, prefetch
 from recommender.history import History
 from recommender.model import Model
 
@@ -64,6 +64,8 @@ def _tastes(
     """`trained` has the user's vector, or no row: then the mean of all their places stands in."""
     dimensions = vectors.shape[1]
     tastes = np.zeros((len(TASTES), dimensions), np.float32)
+    for poi in pois:
+        prefetch(vectors, poi, poi + 1)
     for i in range(len(pois)):
         if pois[i] < len(vectors):
             scale = inverse_length(vectors, pois[i])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ Strategy = Literal["personalized", "nearby", "popular"]
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """Hashable, so that it can key a cache. Places are given by their keys."""
+    """Places are given by their keys."""
 
     k: int = 10
     position: tuple[float, float] | None = None  # lat, lon
@@ -41,8 +41,7 @@ class Reason(IntEnum):
     POPULAR = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Ranking:
+class Ranking(NamedTuple):
     """Parallel arrays, best first (a tour: in walking order)."""
 
     strategy: Strategy

@@ -5,6 +5,8 @@ import numpy as np
 from recommender.catalogue import Catalogue
 from recommender.compiled import kernel
 from recommender.features import GROUPS, NEXT_FEATURES
+from recommender.geo import squared_chord
+from recommender.links import KINDS, Links
 from recommender.model import NEIGHBOURS, Model
 from recommender.person import RECENT, Person, inverse_length
 from recommender.query import Reason
@@ -44,18 +46,19 @@ def explain(
     chosen: np.ndarray,
     person: Person,
     candidates: np.ndarray,
+    links: Links,
     features: np.ndarray,
     ranker: Ranker,
     catalogue: Catalogue,
     model: Model,
-    scratch: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The reason for each of the `chosen` rows of `candidates`, and the visit that it names."""
-    items, pois = candidates[chosen], person.pois
-    support = _links(items, pois, person.weights, *model.neighbours, scratch)
-    _add_likeness(support, items, pois, catalogue.points, catalogue.category, model.poi_vectors)
+    visits = _alike(
+        candidates[chosen], person.pois, catalogue.points, catalogue.category, model.poi_vectors
+    )
+    _add_linked(visits, chosen, len(candidates), person.pois, person.weights, *links)
     lifts = _lifts(chosen, features, ranker.linear, ranker.hidden, ranker.bias, ranker.output)
-    return _choose(lifts, support, pois, chosen, features)
+    return _choose(lifts, visits, person.pois, chosen, features)
 
 
 @kernel
@@ -93,81 +96,83 @@ def _lifts(
 
 
 @kernel
-def _links(
-    items: np.ndarray,
-    pois: np.ndarray,
-    weights: np.ndarray,
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    strengths: np.ndarray,
-    slot: np.ndarray,
-) -> np.ndarray:
-    """[items, reasons, pois]: what each visited place adds to each signal of each item."""
-    support = np.zeros((len(items), _REASONS, len(pois)), np.float32)
-    for item in range(len(items)):
-        slot[items[item]] = item + 1
-    for i in range(len(pois)):
-        row = pois[i] * len(NEIGHBOURS)
-        for kind in range(len(NEIGHBOURS) if row + 1 < len(starts) else 0):
-            for link in range(starts[row + kind], starts[row + kind + 1]):
-                if slot[neighbours[link]]:
-                    strength = (1 + weights[i, RECENT]) * strengths[link]
-                    support[slot[neighbours[link]] - 1, _KIND_SIGNALS[kind], i] = strength
-    for item in range(len(items)):
-        slot[items[item]] = 0
-    return support
-
-
-@kernel
-def _add_likeness(
-    support: np.ndarray,
+def _alike(
     items: np.ndarray,
     pois: np.ndarray,
     points: np.ndarray,
     category: np.ndarray,
     vectors: np.ndarray,
-) -> None:
-    for i, poi in enumerate(pois):
+) -> np.ndarray:
+    """[items, reasons]: the visit that adds most to each signal, or -1. The newer wins a tie."""
+    visits = np.full((len(items), _REASONS), -1)
+    likest, nearest = np.zeros(len(items), np.float32), np.full(len(items), NEAR_KM**2)
+    for poi in pois:
         scale = inverse_length(vectors, poi) if poi < len(vectors) else np.float32(0)
         for item, other in enumerate(items):
-            squared, product = 0.0, np.float32(0)
-            for axis in range(3):
-                squared += (points[poi, axis] - points[other, axis]) ** 2
+            product = np.float32(0)
             if max(poi, other) < len(vectors):
                 for d in range(vectors.shape[1]):
                     product += vectors[poi, d] * vectors[other, d]
-            support[item, _TASTE, i] = scale * product
-            support[item, _NEAR, i] = 1 / (squared + 1e-6) if squared < NEAR_KM**2 else 0
-            support[item, _CATEGORY, i] = category[poi] == category[other] >= 0
-            support[item, _BEFORE, i] = poi == other
+            if scale * product > likest[item]:
+                visits[item, _TASTE], likest[item] = poi, scale * product
+            squared = squared_chord(
+                points, poi, points[other, 0], points[other, 1], points[other, 2]
+            )
+            if squared < nearest[item]:
+                visits[item, _NEAR], nearest[item] = poi, squared
+            if visits[item, _CATEGORY] < 0 and category[poi] == category[other] >= 0:
+                visits[item, _CATEGORY] = poi
+            if poi == other:
+                visits[item, _BEFORE] = poi
+    return visits
+
+
+@kernel
+def _add_linked(
+    visits: np.ndarray,
+    chosen: np.ndarray,
+    count: int,
+    pois: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    candidates: np.ndarray,
+    strengths: np.ndarray,
+) -> None:
+    """Adds the visit with the strongest link of each kind. Nearness goes by distance instead."""
+    item_of, strongest = np.full(count, -1), np.zeros(visits.shape, np.float32)
+    for item in range(len(chosen)):
+        item_of[chosen[item]] = item
+    for i in range(len(pois)):
+        for kind in range(KINDS):
+            reason, row = _KIND_SIGNALS[kind], i * KINDS + kind
+            if reason == _NEAR:
+                continue
+            for link in range(starts[row], starts[row + 1]):
+                item = item_of[candidates[link]]
+                strength = (1 + weights[i, RECENT]) * strengths[link]
+                if item >= 0 and strength > strongest[item, reason]:
+                    visits[item, reason], strongest[item, reason] = pois[i], strength
 
 
 @kernel
 def _choose(
-    lifts: np.ndarray, support: np.ndarray, pois: np.ndarray, chosen: np.ndarray, x: np.ndarray
+    lifts: np.ndarray, visits: np.ndarray, pois: np.ndarray, chosen: np.ndarray, x: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A signal can be named only if some visit adds to it. The newer visit wins a tie."""
+    """A signal can be named only if some visit adds to it."""
     reasons, because = np.empty(len(lifts), np.int64), np.empty(len(lifts), np.int64)
-    visits = np.empty(_REASONS, np.int64)
-    for item in range(len(lifts)):
-        for reason in range(_REASONS):
-            visits[reason], most = -1, 0.0
-            for i in range(len(pois)):
-                if support[item, reason, i] > most:
-                    visits[reason], most = pois[i], support[item, reason, i]
+    for item, behind in enumerate(visits):
         winner = _POPULAR
-        if visits[_BEFORE] >= 0:
+        if behind[_BEFORE] >= 0:
             # A revisit is explained by the person's own habits, or else by itself.
             winner, habits = _BEFORE, len(x) > _AT_HOUR
-            for reason in range(_BEFORE):
-                visits[reason] = -1
-            if habits and x[_AFTER_LAST, chosen[item]] > _HABIT and visits[_BEFORE] != pois[0]:
-                visits[_NEXT] = pois[0]
+            behind[:_BEFORE] = -1
+            if habits and x[_AFTER_LAST, chosen[item]] > _HABIT and behind[_BEFORE] != pois[0]:
+                behind[_NEXT] = pois[0]
             if habits and x[_AT_HOUR, chosen[item]] > _HABIT:
-                visits[_HOUR] = visits[_BEFORE]
+                behind[_HOUR] = behind[_BEFORE]
         most = lifts[item, winner] if lifts[item, winner] > 0 else -np.inf
         for reason in range(_REASONS):
-            if visits[reason] >= 0 and lifts[item, reason] > most:
+            if behind[reason] >= 0 and lifts[item, reason] > most:
                 winner, most = reason, lifts[item, reason]
-        reasons[item], because[item] = winner, visits[winner]
+        reasons[item], because[item] = winner, behind[winner]
     return reasons, because

@@ -76,7 +76,9 @@ class Recommender:
         catalogue = Catalogue(Policy())
         catalogue.update(Places.from_rows(Place(key, 0.0, 0.0) for key in range(3)))
         rehearsal = Recommender(catalogue, self.model or Model.blank())
-        rehearsal.next(History.of([0]), Query(position=(0.0, 0.0), radius_km=1.0), None)
+        history, query = History.of([0]), Query(position=(0.0, 0.0))
+        rehearsal.next(history, query, None)
+        rehearsal.tour(history, query, max_km=1.0)
 
     def _rank(
         self,

@@ -9,6 +9,7 @@ from recommender.catalogue import Catalogue
 from recommender.features import compute_features
 from recommender.gravity import Anchor
 from recommender.history import History
+from recommender.links import Links, links_to
 from recommender.model import Model
 from recommender.person import Person, person_of
 from recommender.ranker import Ranker
@@ -18,6 +19,7 @@ from recommender.reasons import explain
 class Shortlist(NamedTuple):
     person: Person
     pois: np.ndarray
+    links: Links
     features: np.ndarray  # [features, pois]
 
 
@@ -42,11 +44,16 @@ class Shortlister:
         at: float | None = None,
     ) -> Shortlist:
         person = self.person(history)
-        context = self.catalogue, self.model, self._scratch
-        pois = find_candidates(person, eligible, anchor, *context)
-        return Shortlist(person, pois, compute_features(person, pois, *context, at))
+        pois = find_candidates(person, eligible, anchor, self.catalogue, self.model, self._scratch)
+        return self.describe(person, pois, at)
+
+    def describe(self, person: Person, pois: np.ndarray, at: float | None) -> Shortlist:
+        model, scratch = self.model, self._scratch
+        links = Links(*links_to(pois, person.pois, *model.neighbours, scratch))
+        features = compute_features(person, pois, links, self.catalogue, model, scratch, at)
+        return Shortlist(person, pois, links, features)
 
     def explain(
         self, shortlist: Shortlist, ranker: Ranker, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return explain(rows, *shortlist, ranker, self.catalogue, self.model, self._scratch)
+        return explain(rows, *shortlist, ranker, self.catalogue, self.model)

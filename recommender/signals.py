@@ -5,46 +5,31 @@ Each adds to the rows of `out`, which is [features, candidates] and starts at ze
 
 import numpy as np
 
-from recommender.compiled import kernel
+from recommender.compiled import kernel, prefetch
 from recommender.geo import FAR
-from recommender.model import NEIGHBOURS
+from recommender.links import KINDS
 from recommender.person import ALL, OFTEN, RECENT, WEIGHTINGS
 
 SCALES_KM = (0.1, 0.7, 5.0, 40.0)
-_KINDS, _WEIGHTINGS = len(NEIGHBOURS), len(WEIGHTINGS)
+_WEIGHTINGS = len(WEIGHTINGS)
 _FAR = np.float32(FAR)
 
 
 @kernel
 def add_neighbours(
     out: np.ndarray,
-    candidates: np.ndarray,
-    pois: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
-    neighbours: np.ndarray,
+    candidates: np.ndarray,
     strengths: np.ndarray,
-    slot: np.ndarray,
 ) -> None:
-    """For each kind of neighbour and each weighting, the summed strength of the links."""
-    # Slot 0 takes what concerns no candidate, which is cheaper than a mispredicted branch.
-    sums = np.zeros((_KINDS, len(candidates) + 1, _WEIGHTINGS), np.float32)
-    for c in range(len(candidates)):
-        slot[candidates[c]] = c + 1
-    for i in range(len(pois)):
-        row = pois[i] * _KINDS
-        if row + 1 >= len(starts):
-            continue
-        for kind in range(_KINDS):
-            for link in range(starts[row + kind], starts[row + kind + 1]):
-                c, strength = slot[neighbours[link]], strengths[link]
+    """For each kind of neighbour and each weighting, the summed strength of the `Links`."""
+    for i in range(len(weights)):
+        for kind in range(KINDS):
+            for link in range(starts[i * KINDS + kind], starts[i * KINDS + kind + 1]):
+                c, strength = candidates[link], strengths[link]
                 for w in range(_WEIGHTINGS):
-                    sums[kind, c, w] += strength * weights[i, w]
-    for c in range(len(candidates)):
-        slot[candidates[c]] = 0
-        for kind in range(_KINDS):
-            for w in range(_WEIGHTINGS):
-                out[kind * _WEIGHTINGS + w, c] = sums[kind, c + 1, w]
+                    out[kind * _WEIGHTINGS + w, c] += strength * weights[i, w]
 
 
 @kernel
@@ -110,6 +95,8 @@ def add_taste(
     out: np.ndarray, candidates: np.ndarray, tastes: np.ndarray, vectors: np.ndarray
 ) -> None:
     """The cosine between each of the three tastes and the candidate's vector."""
+    for poi in candidates:
+        prefetch(vectors, poi, poi + 1)
     for c in range(len(candidates)):
         poi = candidates[c]
         if poi < len(vectors):
@@ -129,6 +116,8 @@ def add_traits(
     out: np.ndarray, candidates: np.ndarray, visitors: np.ndarray, traits: np.ndarray
 ) -> None:
     """The live count of visitors, then what training knew."""
+    for poi in candidates:
+        prefetch(traits, poi, poi + 1)
     for c in range(len(candidates)):
         out[0, c] = visitors[candidates[c]]
         for t in range(traits.shape[1] if candidates[c] < len(traits) else 0):

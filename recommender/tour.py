@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from recommender.compiled import kernel
 from recommender.geo import distance_km
 
 # A second stop of one category is worth this share of its score.
@@ -18,44 +19,41 @@ def plan_walk(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows to visit, in order, and the straight-line leg to each. The walk does not return."""
     nodes = np.vstack([points, start])
+    km = distance_km(nodes[:, None], nodes)
     walks = []
     # The higher the price of a detour, the sooner all the stops fit into the distance.
     for price in (1, 4, 16, 1000):
-        walks.append(_insert_stops(nodes, scores, categories, stops, max_km, price))
+        worth = np.log(scores + 1e-30)
+        walks.append(_insert_stops(km, worth, categories, stops, float(max_km), price))
         if len(walks[-1]) > min(stops, len(points)):
             break
     walk = max(walks, key=len)
-    return np.array(walk[1:], dtype=np.int64), _legs(nodes, walk)
+    return walk[1:], km[walk[:-1], walk[1:]]
 
 
-def _legs(nodes: np.ndarray, walk: list[int]) -> np.ndarray:
-    return distance_km(nodes[walk[:-1]], nodes[walk[1:]])
-
-
+@kernel
 def _insert_stops(
-    nodes: np.ndarray,
-    scores: np.ndarray,
-    categories: np.ndarray,
-    stops: int,
-    max_km: float,
-    price: float,
-) -> list[int]:
+    km: np.ndarray, worth: np.ndarray, categories: np.ndarray, stops: int, max_km: float, price: int
+) -> np.ndarray:
     """Adds the stop that is worth most for its detour, where that detour is shortest."""
-    walk, worth, left_km = [len(scores)], np.log(scores + 1e-30), max_km
-    reach = distance_km(nodes[-1], nodes)[None]  # [walk, nodes]
-    for _ in range(min(stops, len(scores))):
-        detours = reach[:, :-1].copy()
-        detours[:-1] += reach[1:, :-1] - reach[range(len(walk) - 1), walk[1:]][:, None]
-        shortest = detours.min(axis=0)
-        value = np.where(shortest <= left_km, worth - price * shortest * stops / max_km, -np.inf)
-        stop = int(value.argmax())
-        if value[stop] == -np.inf:
-            break
-        after = int(detours[:, stop].argmin()) + 1
-        walk.insert(after, stop)
-        reach = np.vstack([reach[:after], distance_km(nodes[stop], nodes), reach[after:]])
-        left_km -= shortest[stop]
-        worth[stop] = -np.inf
-        if categories[stop] >= 0:
-            worth[categories == categories[stop]] += np.log(_REPEAT_WORTH)
+    walk, left_km = np.full(stops + 1, len(worth)), max_km
+    for length in range(1, stops + 1):
+        most, stop, after, added_km = -np.inf, -1, 0, 0.0
+        for row in range(len(worth)):
+            for at in range(length):
+                detour = km[walk[at], row]
+                if at + 1 < length:
+                    detour += km[walk[at + 1], row] - km[walk[at], walk[at + 1]]
+                value = worth[row] - price * detour * stops / max_km
+                if detour <= left_km and value > most:
+                    most, stop, after, added_km = value, row, at, detour
+        if stop < 0:
+            return walk[:length]
+        for at in range(length, after + 1, -1):
+            walk[at] = walk[at - 1]
+        walk[after + 1], worth[stop] = stop, -np.inf
+        left_km -= added_km
+        for row in range(len(worth)):
+            if categories[row] == categories[stop] >= 0:
+                worth[row] += np.log(_REPEAT_WORTH)
     return walk

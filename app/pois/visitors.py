@@ -14,7 +14,9 @@ _ADD = (
     .where(pois.c.key == bindparam("poi_key"))
     .values(visitors=pois.c.visitors + bindparam("gain"))
 )
-_PROVISIONAL = select(pois.c.key, pois.c.visitors).where(pois.c.key.in_(WANTED), pois.c.provisional)
+_PROVISIONAL = select(pois.c.key, pois.c.visitors).where(
+    pois.c.key.in_(WANTED), pois.c.provisional, pois.c.private.is_(None)
+)
 
 
 def add_visitors(change: Change, gains: Mapping[int, int]) -> None:

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from recommender.features import NEXT_FEATURES, compute_features
+from recommender.features import NEXT_FEATURES
 from recommender.history import History
-from recommender.person import person_of
 from recommender.query import Query, Reason
+from recommender.shortlist import Shortlister
 from tests.support.city import city, city_recommender
 
 # The feature of each signal that ignores how old a visit is. Others shift when one is removed.
@@ -22,10 +22,9 @@ MEASURES = {
 
 
 def signal(recommender, pois, times, at, poi, reason):
-    history, model = History.of(pois, times), recommender.model
-    scratch = np.zeros(city().n_pois, np.uint32)
-    person = person_of(history, model, scratch)
-    features = compute_features(person, np.array([poi]), recommender.catalogue, model, scratch, at)
+    shortlister = Shortlister(recommender.catalogue, recommender.model)
+    person = shortlister.person(History.of(pois, times))
+    features = shortlister.describe(person, np.array([poi]), at).features
     return features[[NEXT_FEATURES.index(name) for name in MEASURES[reason]], 0]
 
 
