@@ -13,7 +13,11 @@ _VALUES_PER_STATEMENT = 5000
 def look_up(
     connection: Connection, statement: Executable, wanted: Collection[object], **parameters: object
 ) -> Iterator[Any]:
+    for some in in_parts(wanted):
+        yield from connection.execute(statement, {"wanted": some, **parameters}).all()
+
+
+def in_parts(wanted: Collection[object]) -> Iterator[list[object]]:
     values = list(wanted)
     for start in range(0, len(values), _VALUES_PER_STATEMENT):
-        some = values[start : start + _VALUES_PER_STATEMENT]
-        yield from connection.execute(statement, {"wanted": some, **parameters}).all()
+        yield values[start : start + _VALUES_PER_STATEMENT]

@@ -15,12 +15,21 @@ from app.settings import Settings
 
 _EXCLUSIVE_LOCK = 0x77686572
 _SQLITE_WAIT_SECONDS = 30
+_FOR_WRITING = """
+    PRAGMA wal_autocheckpoint=8000;  -- so that a page which changes often is copied seldom
+    PRAGMA journal_size_limit=67108864;  -- gives the space back after a large import
+    PRAGMA temp_store=MEMORY;  -- spares an UPDATE of several rows a file for its journal
+"""
 
 
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        if self.is_sqlite:
+            # A connection drops its cached pages when another has written, so writers keep apart.
+            self._reading, self._writing = _sqlite_engine(url), _sqlite_engine(url, _FOR_WRITING)
+        else:
+            self._reading = self._writing = _postgresql_engine(url)
 
     @classmethod
     def open(cls, settings: Settings) -> "Database":
@@ -39,18 +48,18 @@ class Database:
 
     def read(self) -> Connection:
         """Each statement sees all that was committed before it."""
-        return self.engine.connect()
+        return self._reading.connect()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """All statements see the same moment."""
-        with self._begin("BEGIN", "REPEATABLE READ") as connection:
+        with self._begin(self._reading, "BEGIN", "REPEATABLE READ") as connection:
             yield connection
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """For the service's own records, such as jobs. Users' data goes through `change`."""
-        with self._begin("BEGIN IMMEDIATE", "READ COMMITTED") as connection:
+        with self._begin(self._writing, "BEGIN IMMEDIATE", "READ COMMITTED") as connection:
             yield connection
 
     @contextmanager
@@ -71,11 +80,14 @@ class Database:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._reading.dispose()
+        self._writing.dispose()
 
     @contextmanager
-    def _begin(self, sqlite_begin: str, postgresql_isolation: str) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
+    def _begin(
+        self, engine: Engine, sqlite_begin: str, postgresql_isolation: str
+    ) -> Iterator[Connection]:
+        with engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql(sqlite_begin)
             else:
@@ -84,7 +96,7 @@ class Database:
             connection.commit()
 
 
-def _sqlite_engine(url: URL) -> Engine:
+def _sqlite_engine(url: URL, pragmas: str = "") -> Engine:
     # The file holds the keys and everyone's whereabouts, so only its owner may read it.
     file = Path(str(url.database))
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -96,14 +108,13 @@ def _sqlite_engine(url: URL) -> Engine:
         connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
         hide_parameters=True,
         max_overflow=-1,  # reads run on the event loop, which must never wait for a connection
+        pool_use_lifo=True,
     )
 
     @event.listens_for(engine, "connect")
     def make_durable(connection: sqlite3.Connection, _record: object) -> None:
         _switch_to_wal(connection)
-        connection.execute("PRAGMA synchronous=FULL")
-        # Gives the space back after a large import.
-        connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
+        connection.executescript(f"PRAGMA synchronous=FULL; {pragmas}")
 
     return engine
 

@@ -12,14 +12,22 @@ from app.problem import Problem
 MAX_SHOWN = 10_000
 _FORMAT = "1"
 _RAW_DEFLATE = -9
+_STORED_BYTES = 80
 
 
 def write_cursor(shown: Iterable[int]) -> str:
     # The gaps between sorted keys are small, so they compress to about a byte each.
     gaps = [after - before for before, after in pairwise([0, *sorted(shown)])]
-    deflate = zlib.compressobj(wbits=_RAW_DEFLATE, memLevel=1)
-    packed = deflate.compress(pack(f"<{len(gaps)}I", *gaps)) + deflate.flush()
+    packed = _deflated(pack(f"<{len(gaps)}I", *gaps))
     return _FORMAT + urlsafe_b64encode(packed).rstrip(b"=").decode()
+
+
+def _deflated(raw: bytes) -> bytes:
+    if len(raw) <= _STORED_BYTES:
+        # A stored block (RFC 1951). Starting a compressor would add 2% to a first page's time.
+        return pack("<BHH", 1, len(raw), len(raw) ^ 0xFFFF) + raw
+    deflate = zlib.compressobj(wbits=_RAW_DEFLATE, memLevel=1)
+    return deflate.compress(raw) + deflate.flush()
 
 
 def read_cursor(cursor: str | None, n_pois: int) -> tuple[int, ...]:

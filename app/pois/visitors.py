@@ -1,8 +1,9 @@
 """Keeps each place's count of distinct visitors exact."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, update
 
 from app.database.change import Change
 from app.database.tables import pois
@@ -11,22 +12,22 @@ from recommender.policy import VISITORS_TO_GO_PUBLIC
 
 _ADD = (
     update(pois)
-    .where(pois.c.key == bindparam("poi_key"))
+    .where(pois.c.key.in_(WANTED))
     .values(visitors=pois.c.visitors + bindparam("gain"))
-)
-_PROVISIONAL = select(pois.c.key, pois.c.visitors).where(
-    pois.c.key.in_(WANTED), pois.c.provisional, pois.c.private.is_(None)
+    .returning(pois.c.visitors, pois.c.provisional & pois.c.private.is_(None))
 )
 
 
 def add_visitors(change: Change, gains: Mapping[int, int]) -> None:
     """Takes the gain, or the loss, of each place by its key."""
-    if not gains:
-        return
-    rows = [{"poi_key": key, "gain": n, "revision": change.revision} for key, n in gains.items()]
-    change.connection.execute(_ADD, rows)
-    if any(
-        (now < VISITORS_TO_GO_PUBLIC) != (now - gains[key] < VISITORS_TO_GO_PUBLIC)
-        for key, now in look_up(change.connection, _PROVISIONAL, gains)
-    ):
+    keys_by_gain = defaultdict(list)
+    for key, gain in gains.items():
+        keys_by_gain[gain].append(key)
+    crossed = False
+    for gain, keys in keys_by_gain.items():
+        added = look_up(change.connection, _ADD, keys, gain=gain, revision=change.revision)
+        for now, may_be_held_back in added:
+            if may_be_held_back:
+                crossed |= (now < VISITORS_TO_GO_PUBLIC) != (now - gain < VISITORS_TO_GO_PUBLIC)
+    if crossed:
         change.announce_catalogue()

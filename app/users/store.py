@@ -4,9 +4,10 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from app.database.change import Change
 from app.database.tables import users
+from app.lookup import WANTED, in_parts
 
 _KEY = select(users.c.key).where(users.c.user_id == bindparam("user_id"))
-_TOUCH = update(users).where(users.c.key == bindparam("user_key"))
+_TOUCH = update(users).where(users.c.key.in_(WANTED))
 
 
 def find_user(connection: Connection, user_id: str) -> int | None:
@@ -24,9 +25,8 @@ def add_users(change: Change, user_ids: list[str]) -> dict[str, int]:
 
 def touch_users(change: Change, keys: list[int]) -> None:
     """Ends the life of these users' cached histories and answers, on every replica."""
-    if keys:
-        rows = [{"user_key": key, "revision": change.revision} for key in keys]
-        change.connection.execute(_TOUCH, rows)
+    for wanted in in_parts(keys):
+        change.connection.execute(_TOUCH, {"wanted": wanted, "revision": change.revision})
 
 
 def touch_or_add_user(change: Change, user_id: str) -> int:
