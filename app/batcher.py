@@ -1,7 +1,7 @@
 """Lets concurrent requests share one trip to the database."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Generic, TypeVar
 
@@ -56,3 +56,16 @@ class Batcher(Generic[Item, Result]):
             return await asyncio.get_running_loop().run_in_executor(self._thread, self._work, items)
         except Exception as error:
             return [error] * len(items)
+
+
+def for_each(
+    step: Callable[[Item], Result], items: Iterable[Item | Exception]
+) -> list[Result | Exception]:
+    """One step of a batch's work, in which an item that fails does not affect the others."""
+    results: list[Result | Exception] = []
+    for item in items:
+        try:
+            results.append(item if isinstance(item, Exception) else step(item))
+        except Exception as error:
+            results.append(error)
+    return results

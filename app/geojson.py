@@ -1,5 +1,6 @@
 """Any list of places as a GeoJSON FeatureCollection, for callers who ask for it."""
 
+from math import isnan
 from typing import Any
 
 from fastapi import Request
@@ -18,7 +19,7 @@ def as_features(items: list[dict[str, Any]]) -> dict[str, Any]:
             "type": "Feature",
             "id": item["poi_id"],
             "geometry": None
-            if item["lat"] is None
+            if item["lat"] is None or isnan(item["lat"])
             else {"type": "Point", "coordinates": [item["lon"], item["lat"]]},
             "properties": item,
         }

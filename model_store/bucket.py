@@ -7,7 +7,8 @@ from datetime import timedelta
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from model_store.files import CHUNK_BYTES
+# S3 wants parts of at least 5 MiB.
+CHUNK_BYTES = 8 << 20
 
 
 class Bucket:

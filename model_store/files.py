@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 256 << 10
 
 
 class Files(Protocol):
@@ -43,7 +43,7 @@ class Folder:
 
     def read(self, name: str) -> Iterator[bytes]:
         with (self.path / name).open("rb") as file:
-            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from mmap import ACCESS_READ, mmap
+from mmap import ACCESS_READ, MAP_PRIVATE, mmap
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +61,7 @@ class ModelStore:
 
     def _own_copy(self, name: str) -> mmap:
         # Unlike the heap, a map goes back to the system as soon as the model is dropped.
-        memory = mmap(-1, max(1, self._files.size(name)))
+        memory = mmap(-1, max(1, self._files.size(name)), MAP_PRIVATE)
         for chunk in self._files.read(name):
             memory.write(chunk)
         return memory

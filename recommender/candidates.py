@@ -28,9 +28,8 @@ def find_candidates(
 ) -> np.ndarray:
     """Never depends on how many places are asked for, so that pages continue one list."""
     reached, pull = reach(person.pois, person.weights, *model.neighbours, eligible, scratch)
-    taste = person.tastes[0] + person.tastes[1]
     sources = [
-        model.index.search(taste, FROM_EMBEDDING + len(person.pois) // 2),
+        by_taste(person, model),
         reached[leading(pull, FROM_NEIGHBOURS)],
         model.trending,
         person.pois,  # eligible only where revisits are
@@ -45,6 +44,11 @@ def find_candidates(
     around = anchor or _last_place(person, catalogue)
     surroundings, _ = most_appealing(around, catalogue, eligible, count)
     return _distinct(np.concatenate([found, surroundings]), eligible, scratch)
+
+
+def by_taste(person: Person, model: Model) -> np.ndarray:
+    """Asks for more as the history grows, since the best tend to be the person's own places."""
+    return model.index.search(person.taste, FROM_EMBEDDING + len(person.pois) // 2)
 
 
 def _last_place(person: Person, catalogue: Catalogue) -> Anchor:

@@ -1,28 +1,16 @@
 """The places as they are now, and the one filter that every list goes through."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from recommender.columns import Columns
 from recommender.geo import keep_within, to_points
 from recommender.history import History
 from recommender.places import Places
 from recommender.policy import VISITORS_TO_GO_PUBLIC, Policy
 from recommender.query import Query
-
-# Each column's type, and its value for a key that no update has named yet.
-_COLUMNS: dict[str, tuple[DTypeLike, float]] = {
-    "lat": (np.float64, np.nan),
-    "lon": (np.float64, np.nan),
-    "points": (np.dtype((np.float64, 3)), np.nan),
-    "category": (np.int32, -1),
-    "region": (np.int32, -1),
-    "visitors": (np.float32, 0),
-    "active": (np.bool_, False),
-    "public": (np.bool_, False),
-    "listed": (np.bool_, False),
-}
 
 
 class Codes:
@@ -48,8 +36,14 @@ class Codes:
         return found
 
 
-class Catalogue:
-    """Columns indexed by key."""
+class Catalogue(Columns):
+    BLANKS: ClassVar = {
+        **dict.fromkeys(["lat", "lon"], (np.float64, np.nan)),
+        "points": (np.dtype((np.float64, 3)), np.nan),
+        **dict.fromkeys(["category", "region"], (np.int32, -1)),
+        "visitors": (np.float32, 0),
+        **dict.fromkeys(["active", "public", "listed"], (bool, False)),
+    }
 
     lat: np.ndarray
     lon: np.ndarray
@@ -62,18 +56,14 @@ class Catalogue:
     listed: np.ndarray  # and need not be asked for
 
     def __init__(self, policy: Policy) -> None:
+        super().__init__()
         self.policy = policy
         self.categories = Codes()
         self.regions = Codes()
-        self._buffers = {name: np.empty(0, dtype) for name, (dtype, _) in _COLUMNS.items()}
-        self._resize(0)
-
-    def __len__(self) -> int:
-        return len(self.active)
 
     def update(self, places: Places) -> None:
         keys = places.key
-        self._resize(max(len(self), int(keys.max(initial=-1)) + 1))
+        self.make_room(keys)
         self.lat[keys], self.lon[keys] = places.lat, places.lon
         self.points[keys] = to_points(places.lat, places.lon)
         self.category[keys] = category = self.categories.assign(places.category)
@@ -133,13 +123,3 @@ class Catalogue:
         # As in GeoJSON, a box whose west edge is east of its east edge crosses longitude 180.
         join = np.logical_and if west <= east else np.logical_or
         return join(self.lon >= west, self.lon <= east) & (self.lat >= south) & (self.lat <= north)
-
-    def _resize(self, size: int) -> None:
-        """Keeps spare room, so that adding one place does not copy all the others."""
-        for name, (dtype, blank) in _COLUMNS.items():
-            buffer = self._buffers[name]
-            if size > len(buffer):
-                spare = np.empty(size + size // 8 - len(buffer), dtype)
-                spare[:] = blank
-                buffer = self._buffers[name] = np.concatenate([buffer, spare])
-            setattr(self, name, buffer[:size])

@@ -23,6 +23,11 @@ class Person(NamedTuple):
     weights: np.ndarray  # [pois, WEIGHTINGS]: how much each one counts
     tastes: np.ndarray  # [TASTES, dimensions], of length 1 or 0
 
+    @property
+    def taste(self) -> np.ndarray:
+        """What the index is searched with: the trained vector, moved towards recent places."""
+        return self.tastes[0] + self.tastes[1]
+
 
 def person_of(history: History, model: Model, scratch: np.ndarray) -> Person:
     """`scratch` holds a zero for each place, before and after: here, and wherever it is passed."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,10 @@ class Places:
     @classmethod
     def from_rows(cls, rows: Iterable[Sequence]) -> "Places":
         """Each row has the fields of `Place`, in order."""
-        columns = list(zip(*rows, strict=True)) or [()] * len(Place._fields)
+        return cls.from_columns(*(list(zip(*rows, strict=True)) or [()] * len(Place._fields)))
+
+    @classmethod
+    def from_columns(cls, *columns: Any) -> "Places":
         key, lat, lon, category, region, hidden, private, provisional, visitors = columns
         undeclared = np.array([flag is None for flag in private], dtype=bool)
         return cls(

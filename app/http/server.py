@@ -92,6 +92,8 @@ def _serving_app(settings: Settings, shared_folder: Path | None) -> ASGIApp:
         when_parent_dies(partial(_leave, shared_folder))
     # What imports create lives for ever, so the collector need not look at it, now or later.
     gc.disable()
+    # numba would load scipy's BLAS, 18 MB that no kernel uses, if it found it.
+    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     from app.http.application import create_app
 
     app = create_app(settings, shared_folder)

@@ -1,11 +1,12 @@
 """Reads everything that training needs, as of one moment."""
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, func, or_, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from app.database.clock import SECOND
 from app.database.database import Database
-from app.database.tables import NO_TIME, checkins, pois, state
+from app.database.tables import NO_TIME, checkins, state
+from app.pois.places import PLACE
 from recommender.places import Place, Places
 from training.dataset import Dataset
 
@@ -21,17 +22,6 @@ _CHECKINS = select(
 ).where(checkins.c.user_key >= bindparam("first"), checkins.c.user_key < bindparam("stop"))
 _ROW = np.dtype(
     [("user", "i4"), ("poi", "i4"), ("time", "i8"), ("visits", "i4"), ("arrival", "i8")]
-)
-_PLACES = select(
-    pois.c.key,
-    pois.c.lat,
-    pois.c.lon,
-    pois.c.category,
-    pois.c.region,
-    or_(pois.c.hidden, pois.c.deleted),
-    pois.c.private,
-    pois.c.provisional,
-    pois.c.visitors,
 )
 
 
@@ -59,5 +49,5 @@ def _read_checkins(connection: Connection, first: int) -> tuple[np.ndarray, ...]
 
 def _read_places(connection: Connection, count: int) -> Places:
     """A place's key is its row, so a key without a place gets a hidden one."""
-    rows = {row[0]: row for row in connection.execute(_PLACES)}
+    rows = {row[0]: row for row in connection.execute(select(*PLACE))}
     return Places.from_rows(rows.get(key) or Place(key, hidden=True) for key in range(count))

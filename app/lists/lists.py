@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
-from app.batcher import Batcher
+from app.batcher import Batcher, for_each
 from app.database.database import Database
 from app.http.shared import Shared
 from app.lists.answers import MAX_CACHED_QUERY, Answers
@@ -18,6 +18,7 @@ from app.pois.directory import Directory
 from app.settings import Settings
 from app.versions.active import ActiveModel
 from recommender.history import History
+from recommender.query import Query, Ranking
 from recommender.recommender import Recommender
 
 # Enough to share their reads, and few enough that other requests get their turns.
@@ -40,6 +41,7 @@ class Outcome(NamedTuple):
 
 
 _Task = tuple[Asked, Head, History]
+_Ranked = tuple[Asked, Head, Query, Ranking]
 _Key = tuple[object, ...] | None
 
 
@@ -62,7 +64,7 @@ class Lists:
         )
         self._histories = Histories(database, thread)
         self._answers = Answers(settings, shared)
-        # Ranking several lists in a row keeps the code and the tables in the processor's caches.
+        # Taking several lists through each step in a row keeps its code in the processor's caches.
         self._computing = Batcher[_Task, tuple[_Key, Answer]](self._compute_each, None)
 
     async def start(self) -> None:
@@ -110,20 +112,19 @@ class Lists:
         return outcomes
 
     def _compute_each(self, tasks: list[_Task]) -> list[tuple[_Key, Answer] | Exception]:
-        results: list[tuple[_Key, Answer] | Exception] = []
-        for asked, head, history in tasks:
-            try:
-                results.append((self._cache_key(asked, head), self._compute(asked, history)))
-            except Exception as error:
-                results.append(error)
-        return results
+        return for_each(self._render, for_each(self._rank, tasks))
 
-    def _compute(self, asked: Asked, history: History) -> Answer:
+    def _rank(self, task: _Task) -> _Ranked:
+        asked, head, history = task
         recommender = self._current_recommender()
         context = Context(recommender, self.directory, history, self._diversity, asked.poi_id)
         query = asked.question.query(context)
-        ranking = asked.question.rank(context, query)
-        return render(ranking, query, self.directory, self._active.version, asked.geojson)
+        return asked, head, query, asked.question.rank(context, query)
+
+    def _render(self, ranked: _Ranked) -> tuple[_Key, Answer]:
+        asked, head, query, ranking = ranked
+        answer = render(ranking, query, self.directory, self._active.version, asked.geojson)
+        return self._cache_key(asked, head), answer
 
     def _current_recommender(self) -> Recommender:
         if self._recommender.model is not self._active.model:

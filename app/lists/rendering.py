@@ -53,29 +53,40 @@ def render(
 
 
 def _items(ranking: Ranking, directory: Directory) -> list[dict[str, Any]]:
-    cards, items = directory.cards, []
-    for key, score, distance_km, reason, because in zip(
-        ranking.pois.tolist(),
-        ranking.scores.round(6).tolist(),
-        ranking.distances_km.round(3).tolist(),  # orjson writes NaN as null
-        ranking.reasons.tolist(),
-        ranking.because.tolist(),
-        strict=True,
-    ):
-        card, (kind, text) = cards[key], _REASONS[reason]
-        visit_id, visit_name = None, "a place you visited"
-        if because >= 0 and not ((visit := cards[because]).hidden or visit.deleted):
-            visit_id, visit_name = visit.poi_id, visit.name or visit.category or visit.poi_id
-        items.append(
-            {
-                "poi_id": card.poi_id,
-                "name": card.name,
-                "category": card.category,
-                "lat": card.lat,
-                "lon": card.lon,
-                "score": score,
-                "distance_km": distance_km,
-                "reason": {"kind": kind, "poi_id": visit_id, "text": text.format(visit_name)},
-            }
+    """Unknown numbers are NaN, which orjson writes as null."""
+    cards, catalogue, keys = directory.cards, directory.catalogue, ranking.pois
+    return [
+        {
+            "poi_id": poi_id,
+            "name": name,
+            "category": category,
+            "lat": lat,
+            "lon": lon,
+            "score": score,
+            "distance_km": distance_km,
+            "reason": reason,
+        }
+        for poi_id, name, category, lat, lon, score, distance_km, reason in zip(
+            cards.poi_id[keys].tolist(),
+            cards.name[keys].tolist(),
+            cards.category[keys].tolist(),
+            catalogue.lat[keys].tolist(),
+            catalogue.lon[keys].tolist(),
+            ranking.scores.round(6).tolist(),
+            ranking.distances_km.round(3).tolist(),
+            _reasons(ranking, directory),
+            strict=True,
         )
-    return items
+    ]
+
+
+def _reasons(ranking: Ranking, directory: Directory) -> list[dict[str, Any]]:
+    cards, active, reasons = directory.cards, directory.catalogue.active, []
+    for reason, visit in zip(ranking.reasons.tolist(), ranking.because.tolist(), strict=True):
+        kind, text = _REASONS[reason]
+        visit_id, name = None, "a place you visited"
+        if visit >= 0 and active[visit]:
+            visit_id = cards.poi_id[visit]
+            name = cards.name[visit] or cards.category[visit] or visit_id
+        reasons.append({"kind": kind, "poi_id": visit_id, "text": text.format(name)})
+    return reasons

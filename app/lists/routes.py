@@ -12,7 +12,7 @@ from app.lists.lists import Asked, Outcome
 from app.lists.questions import Anonymous, ManyUsers, Next, Question, Rank, Recommend, Similar, Tour
 from app.lists.schemas import Item, PoiList, UserLists
 from app.query_string import documented, parse_query, with_query
-from app.service import service_of
+from app.service import Service, service_of
 
 router = APIRouter(tags=["Lists"])
 _LIST: dict[str, Any] = {
@@ -62,11 +62,11 @@ async def recommend_anonymously(request: Request, body: Anonymous) -> Response:
 async def recommend_for_many(request: Request, body: ManyUsers) -> Response:
     """One list for each user, in the order given."""
     body = with_query(body, request.scope["query_string"])
-    lists, results = service_of(request).lists, []
-    outcomes = await lists.answer_each(body, body.user_ids, wants_geojson(request))
+    service, results = service_of(request), []
+    outcomes = await service.lists.answer_each(body, body.user_ids, wants_geojson(request))
     for number, (user_id, outcome) in enumerate(zip(body.user_ids, outcomes, strict=True)):
         request_id = f"{request.scope['state']['request_id']}-{number}"
-        _record(request, request_id, outcome)
+        _record(request, service, request_id, outcome)
         results.append(outcome.answer.body(user_id=user_id, request_id=request_id))
     return Response(b'{"results":[%b]}' % b",".join(results), media_type="application/json")
 
@@ -74,18 +74,17 @@ async def recommend_for_many(request: Request, body: ManyUsers) -> Response:
 async def _respond(
     request: Request, question: Question, user_id: str, poi_id: str | None = None
 ) -> Response:
-    scope, geojson = request.scope, wants_geojson(request)
+    scope, service, geojson = request.scope, service_of(request), wants_geojson(request)
     query_string = scope["query_string"] if scope["method"] == "GET" else None
-    asked = Asked(question, user_id, poi_id, geojson, query_string)
-    outcome = await service_of(request).lists.answer(asked)
+    outcome = await service.lists.answer(Asked(question, user_id, poi_id, geojson, query_string))
     request_id = scope["state"]["request_id"]
-    _record(request, request_id, outcome)
+    _record(request, service, request_id, outcome)
     body = outcome.answer.body(request_id=request_id)
     return Response(body, media_type=GEOJSON if geojson else "application/json")
 
 
-def _record(request: Request, request_id: str, outcome: Outcome) -> None:
+def _record(request: Request, service: Service, request_id: str, outcome: Outcome) -> None:
     count_answer(outcome.answer.strategy, outcome.cached)
     # The console's lists are an operator's look, which the user never saw.
     if "x-preview" not in request.headers:
-        service_of(request).served.record(request_id, outcome.user_key, outcome.answer)
+        service.served.record(request_id, outcome.user_key, outcome.answer)

@@ -4,12 +4,15 @@ import asyncio
 import sys
 import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 from sqlalchemy import bindparam, select
 
 from app.database.database import Database
 from app.database.tables import pois, state
+from app.pois.cards import Cards
+from app.pois.places import PLACE
 from app.pois.schemas import Visibility
 from recommender.catalogue import Catalogue
 from recommender.places import Places
@@ -17,29 +20,14 @@ from recommender.policy import Policy
 
 # Visitor counts are not announced. They arrive by a poll this often.
 POLL_SECONDS = 30.0
-_ROWS_AT_ONCE = 10_000
-
-
-class Card(NamedTuple):
-    """What callers are told about a place."""
-
-    poi_id: str
-    name: str | None
-    category: str | None
-    lat: float | None
-    lon: float | None
-    region: str | None
-    hidden: bool
-    private: bool | None
-    deleted: bool
-    provisional: bool
+_ROWS_AT_ONCE = 2000
 
 
 _REVISIONS = select(state.c.revision, state.c.catalogue_revision)
-_CHANGED = select(pois.c.key, pois.c.visitors, *pois.c[Card._fields]).where(
+_CHANGED = select(*PLACE, *pois.c["poi_id", "name", "hidden", "deleted"]).where(
     pois.c.revision > bindparam("since")
 )
-_NO_CARD = Card("", None, None, None, None, None, True, None, True, False)
+_Columns = dict[str, tuple[Any, ...]]
 
 
 class Directory:
@@ -47,7 +35,7 @@ class Directory:
 
     def __init__(self, database: Database, policy: Policy) -> None:
         self.catalogue = Catalogue(policy)
-        self.cards: list[Card] = []
+        self.cards = Cards()
         self.keys: dict[str, int] = {}
         # The last announcement and the last poll. Replicas that agree on it may share answers.
         self.edition = (-1, 0)
@@ -77,36 +65,47 @@ class Directory:
         """Leaves out the ids that name no place."""
         return tuple([self.keys[poi_id] for poi_id in poi_ids if poi_id in self.keys])
 
-    def describe(self, key: int) -> dict[str, Any]:
+    def describe(self, keys: np.ndarray) -> list[dict[str, Any]]:
         """The fields of `Poi`."""
-        described = self.cards[key]._asdict()
-        del described["deleted"], described["provisional"]
-        visitors = int(self.catalogue.visitors[key])
-        return described | {"visitors": visitors, "visibility": self.visibility(key)}
+        cards, catalogue = self.cards, self.catalogue
+        columns = {
+            "poi_id": cards.poi_id[keys],
+            "name": cards.name[keys],
+            "category": cards.category[keys],
+            "lat": _or_none(catalogue.lat[keys]),
+            "lon": _or_none(catalogue.lon[keys]),
+            "region": cards.region[keys],
+            "hidden": cards.hidden[keys],
+            "private": cards.private[keys],
+            "visitors": catalogue.visitors[keys].astype(int),
+        }
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return [
+            dict(zip(columns, row, strict=True), visibility=self._visibility(key))
+            for key, row in zip(keys.tolist(), rows, strict=True)
+        ]
 
-    def visibility(self, key: int) -> Visibility:
+    def is_private(self, category: str | None) -> bool:
+        return (category or "").casefold() in self._private_categories
+
+    def _visibility(self, key: int) -> Visibility:
         if self.catalogue.public[key]:
             return "public"
         if not self.catalogue.active[key]:
             return "hidden"
-        card = self.cards[key]
-        return "private" if card.private or self.is_private(card.category) else "held_back"
-
-    def is_private(self, category: str | None) -> bool:
-        return (category or "").casefold() in self._private_categories
+        private = self.cards.private[key] or self.is_private(self.cards.category[key])
+        return "private" if private else "held_back"
 
     async def _fetch(self) -> int:
         revision, catalogue_revision, changes = await asyncio.to_thread(self._read_changes)
         for places, cards in changes:
             self.catalogue.update(places)
-            self.cards += [_NO_CARD] * (len(self.catalogue) - len(self.cards))
-            for key, card in zip(places.key.tolist(), cards, strict=True):
-                self.cards[key] = card
-                self.keys[card.poi_id] = key
+            self.cards.update(places.key, cards)
+            self.keys.update(zip(cards["poi_id"], places.key.tolist(), strict=True))
         self._since = revision
         return catalogue_revision
 
-    def _read_changes(self) -> tuple[int, int, list[tuple[Places, list[Card]]]]:
+    def _read_changes(self) -> tuple[int, int, list[tuple[Places, _Columns]]]:
         with self._database.read() as connection:
             # Read first: a change that commits in between is then fetched twice, not missed.
             revision, catalogue_revision = connection.execute(_REVISIONS).one()
@@ -115,13 +114,14 @@ class Directory:
         return revision, catalogue_revision, changes
 
 
-def _split(rows: Iterable[Any]) -> tuple[Places, list[Card]]:
-    places, cards = [], []
-    for key, visitors, poi_id, name, category, *rest in rows:
-        card = Card(poi_id, name, category and sys.intern(category), *rest)
-        lat, lon, region, hidden, private, deleted, provisional = rest
-        cards.append(card)
-        places.append(
-            (key, lat, lon, category, region, hidden or deleted, private, provisional, visitors)
-        )
-    return Places.from_rows(places), cards
+def _split(rows: Iterable[Any]) -> tuple[Places, _Columns]:
+    names = _CHANGED.selected_columns.keys()
+    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+    for repeated in ("category", "region"):
+        columns[repeated] = tuple([text and sys.intern(text) for text in columns[repeated]])
+    places = Places.from_columns(*(columns[column.name] for column in PLACE))
+    return places, {name: columns[name] for name in Cards.BLANKS}
+
+
+def _or_none(degrees: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(degrees), np.array(None), degrees)

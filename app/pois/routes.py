@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+import numpy as np
 import orjson
 from fastapi import APIRouter, Body, Request, Response
 
@@ -63,9 +64,9 @@ async def get_poi(request: Request, poi_id: TextId) -> dict[str, Any]:
     """The record of any place, private or hidden too. Check `visibility` before you show it."""
     directory = await _directory(request)
     key = directory.keys.get(poi_id)
-    if key is None or directory.cards[key].deleted:
+    if key is None or directory.cards.deleted[key]:
         raise no_such_place(poi_id)
-    return directory.describe(key)
+    return directory.describe(np.array([key]))[0]
 
 
 @router.put(
@@ -119,4 +120,4 @@ async def _directory(request: Request) -> Directory:
 
 async def _as_stored(request: Request, poi_id: str) -> dict[str, Any]:
     directory = await _directory(request)
-    return directory.describe(directory.keys[poi_id])
+    return directory.describe(np.array([directory.keys[poi_id]]))[0]

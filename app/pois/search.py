@@ -44,17 +44,17 @@ def page_of_places(
     """A `PoiPage`, nearest first given a position, and otherwise oldest first."""
     cards = directory.cards
     if search.include_hidden:
-        keys = keys[[not cards[key].deleted for key in keys.tolist()]]
+        keys = keys[~cards.deleted[keys]]
     for word in set(search.q.casefold().split()):
-        keys = keys[[word in (cards[key].name or "").casefold() for key in keys.tolist()]]
+        names = cards.name[keys].tolist()
+        keys = keys[[row for row, name in enumerate(names) if name and word in name.casefold()]]
     # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
     ranks = np.sort(_metres(directory, keys, search) * _KEYS + keys)
     rest = ranks[ranks >= int(search.cursor or 0)]
-    items = []
-    for rank in rest[: search.limit].tolist():
-        metres, key = divmod(rank, _KEYS)
-        km = None if metres == _NO_DISTANCE else metres / 1000
-        items.append(directory.describe(key) | {"distance_km": km})
+    metres, page = np.divmod(rest[: search.limit], _KEYS)
+    items = directory.describe(page)
+    for item, distance in zip(items, metres.tolist(), strict=True):
+        item["distance_km"] = None if distance == _NO_DISTANCE else distance / 1000
     return {
         "total": len(keys),
         **(as_features(items) if geojson else {"items": items}),
@@ -76,6 +76,6 @@ def count_categories(directory: Directory, keys: np.ndarray) -> Categories:
     categories = [
         Category(category=name, places=count)
         for key, count in zip(keys[firsts].tolist(), counts.tolist(), strict=True)
-        if (name := directory.cards[key].category)
+        if (name := directory.cards.category[key])
     ]
     return Categories(items=sorted(categories, key=lambda c: (-c.places, c.category)))

@@ -10,11 +10,12 @@ from app.database.tables import pois
 from app.lookup import WANTED, look_up
 from recommender.policy import VISITORS_TO_GO_PUBLIC
 
+# Plain columns come back, since SQLite 3.40 gets IS NULL wrong in a RETURNING clause.
 _ADD = (
     update(pois)
     .where(pois.c.key.in_(WANTED))
     .values(visitors=pois.c.visitors + bindparam("gain"))
-    .returning(pois.c.visitors, pois.c.provisional & pois.c.private.is_(None))
+    .returning(pois.c.visitors, pois.c.provisional, pois.c.private)
 )
 
 
@@ -26,8 +27,8 @@ def add_visitors(change: Change, gains: Mapping[int, int]) -> None:
     crossed = False
     for gain, keys in keys_by_gain.items():
         added = look_up(change.connection, _ADD, keys, gain=gain, revision=change.revision)
-        for now, may_be_held_back in added:
-            if may_be_held_back:
+        for now, provisional, private in added:
+            if provisional and private is None:
                 crossed |= (now < VISITORS_TO_GO_PUBLIC) != (now - gain < VISITORS_TO_GO_PUBLIC)
     if crossed:
         change.announce_catalogue()

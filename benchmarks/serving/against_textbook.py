@@ -17,7 +17,9 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+import psutil
 import typer
 
 from benchmarks.serving.servers import (
@@ -33,6 +35,7 @@ from tests.support.backends import PostgreSQL, Redis
 from tests.support.programs import eventually
 
 MODES = ("uncached", "repeated", "mixed", "write")
+TURN_SECONDS = 2
 
 
 class Rate(NamedTuple):
@@ -62,7 +65,7 @@ def retraining(server: Server, variables: dict[str, str]) -> Iterator[None]:
         eventually(lambda: server.client.get(job).json()["status"] == "running")
         time.sleep(3)  # for it to get past its imports
         yield
-        assert server.client.get(job).json()["status"] == "running", "use fewer --seconds"
+        assert server.client.get(job).json()["status"] == "running", "use fewer --rounds"
 
 
 def write_inputs(folder: Path, variables: dict[str, str]) -> dict[str, str]:
@@ -95,7 +98,15 @@ def on_postgresql(stack: ExitStack, folder: Path) -> dict[str, str]:
     return variables
 
 
-def main(data_dir: Path, textbook: Path, postgresql: bool = False, seconds: int = 5) -> None:
+def in_turns(servers: list[Server], mode: str, folder: Path, rounds: int) -> list[Rate]:
+    """Short turns, so that a machine's changing pace touches each server alike."""
+    turns = [
+        [load(server, mode, folder, TURN_SECONDS) for server in servers] for _ in range(rounds)
+    ]
+    return [Rate(*np.mean(rates, axis=0)) for rates in zip(*turns, strict=True)]
+
+
+def main(data_dir: Path, textbook: Path, postgresql: bool = False, rounds: int = 6) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         variables = {"WHERENEXT_DATA_DIR": str(shutil.copytree(data_dir, folder / "data"))}
@@ -109,18 +120,17 @@ def main(data_dir: Path, textbook: Path, postgresql: bool = False, seconds: int 
         load(peer, "repeated", folder, 2)  # warms it up
 
         for mode in MODES:
-            theirs = load(peer, mode, folder, seconds)
-            if mode != "write":
-                ask_for_everyone(ours, folder)
+            ask_for_everyone(ours, folder)
             with retraining(ours, variables) if mode == "mixed" else nullcontext():
-                rate = load(ours, mode, folder, seconds)
+                theirs, rate = in_turns([peer, ours], mode, folder, rounds)
             print(
                 f"{mode}: {rate.per_second:,.0f}/s against {theirs.per_second:,.0f}/s"
-                f" ({rate.per_second / theirs.per_second:.1f}×),"
+                f" ({rate.per_second / theirs.per_second:.2f}×),"
                 f" p99 {rate.p99_ms:.1f} ms against {theirs.p99_ms:.1f} ms,"
-                f" errors {rate.errors:.0f} and {theirs.errors:.0f}",
+                f" errors {rate.errors * rounds:.0f} and {theirs.errors * rounds:.0f}",
                 flush=True,
             )
+        print(f"resident: {psutil.Process(ours.pid).memory_info().rss / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -7,21 +7,24 @@ DATA_DIR is the data folder of a trained service, and is copied.
 
 import json
 import shutil
-import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
+from threading import Event
 
+import numpy as np
 import psutil
 import typer
 
 from benchmarks.serving.servers import KEY, Server, wherenext
 
 Request = tuple[str, str, object]
-SECONDS_EACH = 0.6
+ROUNDS, TURN_SECONDS = 8, 0.05
 
 
 def requests(server: Server) -> dict[str, Callable[[int], Request]]:
@@ -60,7 +63,13 @@ def requests(server: Server) -> dict[str, Callable[[int], Request]]:
         "rank 100": lambda n: ("POST", f"/users/{users[0]}/rank", {"poi_ids": pois[:100]}),
         "100 users": lambda n: ("POST", "/recommendations/batch", {"user_ids": users}),
         "catalogue search": listed("/pois?q=park"),
-        "overview": lambda n: ("GET", "/admin/overview", None),
+        "history": listed("/users/{user}/checkins?"),
+        "console: page": lambda n: ("GET", "/", None),
+        "console: places": lambda n: ("GET", "/pois?limit=10000", None),
+        "console: categories": lambda n: ("GET", "/categories", None),
+        "console: users": lambda n: ("GET", "/admin/users?random=true", None),
+        "console: models": lambda n: ("GET", "/admin/models", None),
+        "console: overview": lambda n: ("GET", "/admin/overview", None),
         "check-in": lambda n: ("POST", "/checkins", {"user_id": f"new{n}", "poi_id": pois[0]}),
         "catalogue edit": lambda n: ("PATCH", f"/pois/{pois[1]}", {"name": f"Name {n}"}),
         "user export": lambda n: ("GET", f"/users/{users[n % len(users)]}/export", None),
@@ -78,6 +87,26 @@ def seconds_for(connection: HTTPConnection, method: str, path: str, body: object
     return time.perf_counter() - started
 
 
+@contextmanager
+def editing(server: Server, edit: Callable[[int], Request]) -> Iterator[None]:
+    """Ten times a second."""
+    stop = Event()
+
+    def keep_editing() -> None:
+        connection = HTTPConnection("127.0.0.1", server.client.base_url.port)
+        for number in count():
+            if stop.wait(0.1 - seconds_for(connection, *edit(number))):
+                return
+
+    with ThreadPoolExecutor(1) as thread:
+        edits = thread.submit(keep_editing)
+        try:
+            yield
+        finally:
+            stop.set()
+    edits.result()
+
+
 def main(data_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(data_dir, Path(folder, "data"))
@@ -90,19 +119,20 @@ def main(data_dir: Path) -> None:
 
             for _ in range(200):
                 once("recommendations")
-            routes["after an edit"] = routes["recommendations"]
-            for name in sorted(routes, key=lambda name: name == "erasure"):
-                times: list[float] = []
-                while sum(times) < SECONDS_EACH and len(times) < (50 if name == "erasure" else 300):
-                    if name == "after an edit":
-                        once("catalogue edit")
-                    times.append(once(name))
-                print(f"{name:18} {statistics.median(times) * 1000:8.2f} ms", flush=True)
-            memory = psutil.Process(server.pid).memory_info()
-            print(
-                f"ready in {server.seconds_to_start:.1f} s; {memory.rss / 1e6:.0f} MB resident,"
-                f" of which {memory.shared / 1e6:.0f} MB are files that processes share"
-            )
+            # In turns, so that a machine's changing pace touches each route alike.
+            times: dict[str, list[float]] = {name: [] for name in routes if name != "erasure"}
+            for name in [*times] * ROUNDS:
+                started = time.perf_counter()
+                while time.perf_counter() - started < TURN_SECONDS:
+                    times[name].append(once(name))
+            with editing(server, routes["catalogue edit"]):
+                times["during edits"] = [once("recommendations") for _ in range(3000)]
+            times["erasure"] = [once("erasure") for _ in range(50)]
+            for name, seconds in times.items():
+                median, p99 = np.percentile(seconds, [50, 99]) * 1000
+                print(f"{name:20} {median:8.2f} ms, p99 {p99:.1f}")
+            resident = psutil.Process(server.pid).memory_info().rss
+            print(f"ready in {server.seconds_to_start:.1f} s; {resident / 1e6:.0f} MB resident")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 import httpx
@@ -46,5 +46,6 @@ def serving(command: list[str], variables: dict[str, str]) -> Iterator[Server]:
             yield Server(client, child.pid, seconds)
 
 
-def wherenext(variables: dict[str, str]):
-    return serving([*WHERENEXT, "serve", "--no-retrain"], variables | {"WHERENEXT_ADMIN_KEY": KEY})
+def wherenext(variables: dict[str, str], *flags: str) -> AbstractContextManager[Server]:
+    command = [*WHERENEXT, "serve", "--no-retrain", *flags]
+    return serving(command, variables | {"WHERENEXT_ADMIN_KEY": KEY})

@@ -7,7 +7,7 @@ from app.lists import answers
 from app.lists.cursor import MAX_SHOWN, read_cursor, write_cursor
 from app.pois import directory
 from app.problem import Problem
-from tests.app.town import add_places, get, populate, recommended, visit
+from tests.app.town import add_places, get, populate, post, recommended, visit
 from tests.support.programs import eventually
 
 
@@ -24,6 +24,17 @@ def test_cached_answers_follow_popularity(settings, open_client, monkeypatch):
         least_popular = recommended(client, "u")[-1]
         visit(client, "someone else", least_popular)
         eventually(lambda: recommended(client, "u")[0] == least_popular)
+
+
+def test_other_peoples_visits_to_a_public_place_keep_an_answer_cached(client):
+    post(client, "/checkins", {"user_id": "a", "poi_id": "p", "lat": 0, "lon": 0}, 201)
+    client.patch("/pois/p", json={"private": False})
+    assert recommended(client, "u") == ["p"]
+    kept = client.app.state.service.lists.directory.edition[0]
+    for user in "bcd":
+        visit(client, user, "p")
+    assert recommended(client, "u") == ["p"]
+    assert client.app.state.service.lists.directory.edition[0] == kept
 
 
 @pytest.mark.backend("sqlite")
