@@ -1,12 +1,10 @@
 """The `wherenext` command."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-import app.cli
+from app.cli import demo, evaluate, export, import_, keys, recommend, serve, train, worker
 
 cli = typer.Typer(
     help="Recommends places from check-ins. Settings come from WHERENEXT_* variables.",
@@ -15,11 +13,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(app.cli.__path__):
-    if "main" not in module.name and hasattr(
-        found := import_module(f"app.cli.{module.name}"), "command"
-    ):
-        cli.command(module.name.rstrip("_"))(found.command)
+for module in (demo, import_, train, serve, worker, keys, recommend, evaluate, export):
+    cli.command(module.__name__.removeprefix("app.cli.").rstrip("_"))(module.command)
 
 
 def main() -> None:

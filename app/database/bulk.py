@@ -8,16 +8,16 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Column, Connection, MetaData, Select, Table, select, tuple_, update
 
-# Well inside SQLite's limit on parameters.
-_ROWS_PER_STATEMENT = 500
+from app.database.inserts import insert_values
+
 _KINDS = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 
 
 def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     if rows.is_empty():
         return
-    target = f"{table.name} ({', '.join(rows.columns)})"
     if connection.dialect.name == "postgresql":
+        target = f"{table.name} ({', '.join(rows.columns)})"
         text = io.BytesIO()
         # Unquoted, the text \. would end the data.
         rows.write_csv(text, include_header=False, quote_style="non_numeric")
@@ -28,11 +28,7 @@ def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     values: list = [None] * (rows.height * rows.width)
     for number, column in enumerate(rows):
         values[number :: rows.width] = column.to_list()
-    marks, step = f"({','.join('?' * rows.width)})", _ROWS_PER_STATEMENT * rows.width
-    for start in range(0, len(values), step):
-        some = tuple(values[start : start + step])
-        statement = f"INSERT INTO {target} VALUES {','.join([marks] * (len(some) // rows.width))}"
-        connection.exec_driver_sql(statement, some)
+    insert_values(connection, table, rows.columns, values)
 
 
 def read(connection: Connection, query: Select) -> pl.DataFrame:

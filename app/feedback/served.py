@@ -3,13 +3,13 @@
 import asyncio
 from collections import deque
 from concurrent.futures import Executor
-from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Column, Connection, Integer, Table, Text, delete, func, select
 
 from app.database.clock import DAY, now
 from app.database.database import Database
+from app.database.inserts import insert_values
 from app.database.tables import metadata, users
 from app.lists.rendering import Answer
 from app.lookup import WANTED, look_up
@@ -40,8 +40,6 @@ class Record(NamedTuple):
 FLUSH_SECONDS = 1.0
 # While the database is slow, the oldest records are dropped rather than kept in memory.
 _MAX_WAITING = 50_000
-_ROWS_PER_STATEMENT = 200
-_INSERT = f"INSERT INTO served_lists ({','.join(Record._fields)}) VALUES "
 # The lock makes an erasure wait for these records and delete them too. If it came first, they go.
 _STILL_THERE = (
     select(users.c.key)
@@ -75,17 +73,11 @@ class ServedLists:
         await asyncio.get_running_loop().run_in_executor(self._thread, self._prune)
 
     def _insert(self, records: list[Record]) -> None:
-        # Many rows a statement, or SQLite's driver would wait for the interpreter's lock on each.
-        mark = "?" if self._database.is_sqlite else "%s"
-        row = f"({','.join([mark] * len(Record._fields))})"
         with self._database.transaction() as connection:
             user_keys = {record.user_key for record in records} - {None}
             kept = {None, *(key for (key,) in look_up(connection, _STILL_THERE, user_keys))}
-            records = [record for record in records if record.user_key in kept]
-            for start in range(0, len(records), _ROWS_PER_STATEMENT):
-                some = records[start : start + _ROWS_PER_STATEMENT]
-                statement = _INSERT + ",".join([row] * len(some))
-                connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+            values = [cell for record in records if record.user_key in kept for cell in record]
+            insert_values(connection, served_lists, Record._fields, values)
             self._delete_oldest(connection)
 
     def _prune(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from app.pois.names import Names
 from recommender.columns import Columns
 
 
@@ -22,7 +23,14 @@ class Cards(Columns):
     hidden: np.ndarray
     deleted: np.ndarray
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.names = Names(self.name)
+
     def update(self, keys: np.ndarray, columns: Mapping[str, Sequence[Any]]) -> None:
         self.make_room(keys)
+        renamed = self.name[keys].tolist() != list(columns["name"])
         for name in self.BLANKS:
             getattr(self, name)[keys] = columns[name]
+        if renamed:
+            self.names = Names(self.name)

@@ -46,8 +46,8 @@ def page_of_places(
     if search.include_hidden:
         keys = keys[~cards.deleted[keys]]
     for word in set(search.q.casefold().split()):
-        names = cards.name[keys].tolist()
-        keys = keys[[row for row, name in enumerate(names) if name and word in name.casefold()]]
+        if len(keys):
+            keys = keys[np.isin(keys, cards.names.holding(word))]
     # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
     ranks = np.sort(_metres(directory, keys, search) * _KEYS + keys)
     rest = ranks[ranks >= int(search.cursor or 0)]

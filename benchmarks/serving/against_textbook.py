@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -60,12 +60,18 @@ def ask_for_everyone(server: Server, folder: Path) -> None:
 @contextmanager
 def retraining(server: Server, variables: dict[str, str]) -> Iterator[None]:
     """A worker is training on wrk's core."""
-    job = f"/admin/jobs/{server.client.post('/admin/retrain').json()['job_id']}"
+
+    def start_job() -> Callable[[], str]:
+        job = server.client.post("/admin/retrain").json()["job_id"]
+        return lambda: server.client.get(f"/admin/jobs/{job}").json()["status"]
+
+    first = start_job()
     with running([*CLIENT_CORE, *WHERENEXT, "worker"], variables):
-        eventually(lambda: server.client.get(job).json()["status"] == "running")
+        eventually(lambda: first() == "running")
+        second = start_job()  # in case the first ends too soon
         time.sleep(3)  # for it to get past its imports
         yield
-        assert server.client.get(job).json()["status"] == "running", "use fewer --rounds"
+        assert second() in ("queued", "running"), "use fewer --rounds"
 
 
 def write_inputs(folder: Path, variables: dict[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ import numpy as np
 from recommender.catalogue import Catalogue
 from recommender.index import build_index
 from recommender.model import TRAITS, Model
+from recommender.person import person_of
 from recommender.policy import Policy
 from recommender.selection import best
 from training.dataset import Dataset
@@ -15,7 +16,7 @@ from training.ranker.surroundings import surroundings_of
 from training.ranker.traits import busy_hours, place_traits
 
 TRENDING = 24
-_INDEX_QUERIES = 500
+_INDEX_QUERIES = 1000
 
 
 def count_visitors(data: Dataset) -> np.ndarray:
@@ -34,16 +35,15 @@ def build_model(data: Dataset, user_vectors: np.ndarray, poi_vectors: np.ndarray
         return Model.blank()
     visitors, surroundings = count_visitors(data), surroundings_of(data.places)
     seen = user_vectors.any(axis=1)
-    queries = user_vectors[seen][:: max(1, int(seen.sum()) // _INDEX_QUERIES)]
     starts, neighbours, weights = neighbour_table(data, visitors, surroundings)
     traits = place_traits(data, visitors, surroundings, poi_vectors)
     lately = traits[:, TRAITS.index("lately")]
     trending = best(lately, TRENDING)
-    return Model(
+    model = replace(
+        Model.blank(),
         user_keys=data.user_keys[seen].astype(np.int64),
         user_vectors=user_vectors[seen],
         poi_vectors=poi_vectors.copy(),
-        index_bytes=build_index(poi_vectors, queries),
         neighbour_starts=starts,
         neighbour_pois=neighbours,
         neighbour_weights=weights,
@@ -51,3 +51,10 @@ def build_model(data: Dataset, user_vectors: np.ndarray, poi_vectors: np.ndarray
         trending=trending[lately[trending] > 0],
         hours=busy_hours(data),
     )
+    return replace(model, index_bytes=build_index(poi_vectors, _typical_searches(data, model)))
+
+
+def _typical_searches(data: Dataset, model: Model) -> np.ndarray:
+    users, scratch = np.flatnonzero(np.diff(data.starts)), np.zeros(data.n_pois, np.uint32)
+    some = users[:: max(1, len(users) // _INDEX_QUERIES)]
+    return np.array([person_of(data.history(user), model, scratch).taste for user in some])

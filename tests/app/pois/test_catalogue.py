@@ -72,11 +72,21 @@ def test_search_pages_by_name_and_shows_unpublished_places_only_on_request(clien
     assert ids(get(client, "/pois", q="café pier")) == ids(get(client, "/pois", q="%")) == ["p5"]
     assert ids(get(client, "/pois", region="docks", include_private=True)) == ["p5", "p6"]
     assert ids(get(client, "/pois", q="pier", include_hidden=True)) == ["p5", "p7"]
-    assert ids(get(client, "/pois", q="no such")) == []
+    assert ids(get(client, "/pois", q="no such")) == ids(get(client, "/pois", q="0p")) == []
     first = get(client, "/pois", limit=4)
     last = get(client, "/pois", limit=4, cursor=first["next_cursor"])
     assert ids(first) + ids(last) == [f"p{number}" for number in range(6)]
     assert (last["total"], last["next_cursor"]) == (6, None)
+
+
+def test_search_follows_renamed_and_new_places(client):
+    add_places(client, 3)
+    assert ids(get(client, "/pois", q="strasse")) == []
+    client.patch("/pois/p1", json={"name": "Große Straße"})
+    post(client, "/pois", [place(3, name=None), place(4, name="strasse")])
+    assert ids(get(client, "/pois", q="STRASSE")) == ["p1", "p4"]
+    post(client, "/pois", [place(3, name="Strasse")])
+    assert ids(get(client, "/pois", q="straße")) == ["p1", "p3", "p4"]
 
 
 def test_search_near_a_position_pages_nearest_first(client):
