@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from app.database.tables import NO_TIME
+from app.importing.ahead import one_ahead
 from app.importing.combining import FILE_STEP, in_private_category, merged
 from app.importing.fields import CHECKINS, DETAILS, FLAGS, POIS
 from app.importing.invalid import InvalidRows
@@ -27,6 +28,7 @@ PLACES = pl.Schema(
 _EVENT = {"user_id": pl.String, "poi_id": pl.String, "time": pl.Int64, "origin": pl.Int64}
 _CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String})
 _FEEDBACK = pl.Schema(_EVENT | {"kind": pl.String, "request_id": pl.String})
+_MERGE_AT = 3
 # Totals tend to be sorted by id or by count, which a ranker would mistake for recency.
 _NO_ORDER = (pl.struct("user_id", "poi_id").hash() % FILE_STEP).cast(pl.Int64)
 
@@ -52,9 +54,10 @@ class Staged:
         self.checkins.withdraw(rows["origin"])
 
     def read(self, number: int, table: Table, progress: Progress) -> None:
-        reader, count, places = RowReader(table, self.options), 0, []
+        reader, count = RowReader(table, self.options), 0
+        places, mentions = [], pl.DataFrame()
         order = _NO_ORDER if reader.holds_totals else pl.col("line")
-        for rows, bad, done in reader.batches():
+        for rows, bad, done in one_ahead(reader.batches()):
             self.invalid.add(table, bad)
             rows = rows.with_columns(origin=order + number * FILE_STEP)
             count += rows.height
@@ -62,18 +65,26 @@ class Staged:
                 places.append(_shaped(rows, PLACES).with_columns(rows["line"]))
             else:
                 self._keep_events(table, rows)
+                mentions = mentions.vstack(rows.select(f for f in PLACES if f in rows.columns))
+            # Merging reads all the places so far, so each batch alone would make it quadratic.
+            if mentions.height > _MERGE_AT * self._mentioned.height:
+                self._keep_mentions(mentions)
+                mentions = mentions.clear()
             progress(f"Reading {table.path.name}", done)
+        if mentions.height:
+            self._keep_mentions(mentions)
         if places:
             self._keep_places(table, pl.concat(places))
         self.readings.append(Reading(table, reader.columns, reader.remarks, count))
 
-    def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
-        said = rows.select(field for field in PLACES if field in rows.columns)
+    def _keep_mentions(self, said: pl.DataFrame) -> None:
         self._mentioned = merged(self._mentioned, said)
         if "category" in said.columns:
             # A place can change its category between check-ins, and stays a home if it ever was.
             homes = said.select("poi_id", "category").filter(in_private_category(self.options))
             self._mentioned = self._mentioned.update(merged(homes), on="poi_id")
+
+    def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
         if table.content is CHECKINS:
             gaps = pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
             self.checkins.add(_shaped(rows, _CHECKINS).with_columns(gaps))

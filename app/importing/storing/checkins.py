@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from app.database import bulk
 from app.database.change import Change
 from app.database.tables import NO_TIME, checkins, pois
+from app.importing.ahead import one_ahead
 from app.importing.combining import distinct, numbered_users
 from app.importing.report import Report
 from app.importing.staging import Staged
@@ -25,12 +26,9 @@ def store_checkins(
     turns: Turns, staged: Staged, poi_keys: pl.DataFrame, report: Report, progress: Progress
 ) -> None:
     waiting = staged.checkins
-    for number, band in enumerate(waiting.bands()):
-        rows = band.join(poi_keys, on="poi_id").drop("poi_id")
-        # Neighbours share places, so a chunk of them has fewer counts of visitors to update.
-        order = pl.col("poi_key").median() if waiting.is_large else pl.col("origin").min()
-        names = numbered_users(rows, order)
-        rows, done = distinct(rows.join(names, on="user_id").drop("user_id")), 0
+    bands = (_prepared(band, poi_keys, waiting.is_large) for band in waiting.bands())
+    for number, (names, rows, given) in enumerate(one_ahead(bands)):
+        done = 0
         for chunk in _chunks(rows):
             first, last = chunk["user"][0], chunk["user"][-1]
             with turns.change() as change:
@@ -38,12 +36,22 @@ def store_checkins(
                 _store(change, chunk.hstack(keys.drop("user_id")[chunk["user"] - first]), report)
             done += chunk.height
             progress("Storing check-ins", (number + done / rows.height) / waiting.band_count)
-        report.repeats += band.height
+        report.repeats += given
     report.repeats -= report.checkins
     if report.checkins:
         # Once, not for each chunk, which would keep every reader waiting for the catalogue.
         with turns.change() as change:
             change.announce_catalogue()
+
+
+def _prepared(
+    band: pl.DataFrame, poi_keys: pl.DataFrame, is_large: bool
+) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """The band's users, its distinct check-ins, and how many rows it had."""
+    rows = band.join(poi_keys, on="poi_id").drop("poi_id")
+    # Neighbours share places, so a chunk of them has fewer counts of visitors to update.
+    names = numbered_users(rows, pl.col("poi_key").median() if is_large else pl.col("origin").min())
+    return names, distinct(rows.join(names, on="user_id").drop("user_id")), band.height
 
 
 def _chunks(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
