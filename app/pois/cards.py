@@ -28,9 +28,10 @@ class Cards(Columns):
         self.names = Names(self.name)
 
     def update(self, keys: np.ndarray, columns: Mapping[str, Sequence[Any]]) -> None:
+        size = len(self)
         self.make_room(keys)
         renamed = self.name[keys].tolist() != list(columns["name"])
         for name in self.BLANKS:
             getattr(self, name)[keys] = columns[name]
-        if renamed:
+        if renamed or len(self) > size:
             self.names = Names(self.name)

@@ -5,18 +5,25 @@ from functools import cached_property
 
 import numpy as np
 
+# Up to this many names, as after a filter, are sooner read one by one.
+_FEW = 5000
+
 
 class Names:
-    """Joins the names into one text at the first search. Make a new one when any has changed."""
+    """Joins the names into one text for a wide search. Make a new one when any has changed."""
 
     def __init__(self, names: np.ndarray) -> None:
         self._names = names
 
-    def holding(self, word: str) -> np.ndarray:
-        """The keys of the places whose name holds the word, in any letter case."""
+    def holding(self, word: str, keys: np.ndarray) -> np.ndarray:
+        """Those of the keys whose name holds the word, in any letter case."""
+        word = word.casefold()
+        if len(keys) <= _FEW:
+            return keys[[word in (name or "").casefold() for name in self._names[keys].tolist()]]
         text, ends = self._joined
-        matches = re.finditer(re.escape(word.casefold()) + "[^\0]*", text)
-        return ends.searchsorted(np.fromiter((match.end() for match in matches), int), "right")
+        matches = re.finditer(re.escape(word) + "[^\0]*", text)
+        found = ends.searchsorted(np.fromiter((match.end() for match in matches), int), "right")
+        return keys[np.isin(keys, found)]
 
     @cached_property
     def _joined(self) -> tuple[str, np.ndarray]:

@@ -46,8 +46,7 @@ def page_of_places(
     if search.include_hidden:
         keys = keys[~cards.deleted[keys]]
     for word in set(search.q.casefold().split()):
-        if len(keys):
-            keys = keys[np.isin(keys, cards.names.holding(word))]
+        keys = cards.names.holding(word, keys)
     # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
     ranks = np.sort(_metres(directory, keys, search) * _KEYS + keys)
     rest = ranks[ranks >= int(search.cursor or 0)]

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.sstgl.data import load_split
+from benchmarks.data import load_split
 from recommender.features import FEATURES
 from recommender.index import build_index
 from recommender.model import NEIGHBOURS, Model

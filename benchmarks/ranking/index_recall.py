@@ -13,6 +13,7 @@ import typer
 from app.database.database import Database
 from app.jobs.dataset import load_dataset
 from app.settings import Settings
+from app.versions.versions import active_and_pinned
 from model_store.store import ModelStore
 from recommender.candidates import by_taste
 from recommender.model import Model
@@ -25,8 +26,11 @@ USERS = 2000
 
 def main(data_dir: Path) -> None:
     settings = Settings(data_dir=data_dir)
-    data, store = load_dataset(Database.open(settings)), ModelStore(settings.model_location)
-    model = Model.from_arrays(store.load(store.versions()[-1]))
+    database = Database.open(settings)
+    with database.read() as connection:
+        version, _ = active_and_pinned(connection)
+    data = load_dataset(database)
+    model = Model.from_arrays(ModelStore(settings.model_location).load(str(version)))
     shortlister, shares = Shortlister(catalogue_of(data, settings.policy), model), []
     for user in np.random.default_rng(0).permutation(data.n_users)[:USERS]:
         person = shortlister.person(data.history(user))

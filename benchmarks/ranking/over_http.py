@@ -15,8 +15,8 @@ from app.database.database import Database
 from app.jobs.dataset import load_dataset
 from app.settings import Settings
 from benchmarks.commands import timed
+from benchmarks.data import load_split
 from benchmarks.serving.servers import wherenext
-from benchmarks.sstgl.data import load_split
 from model_store.store import ModelStore
 from recommender.model import Model
 from recommender.recommender import Recommender

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.sstgl.data import load_split
+from benchmarks.data import load_split
 from recommender.policy import Policy
 from recommender.recommender import Recommender
 from training import pipeline

@@ -7,7 +7,6 @@ DATA_DIR is the data folder of a trained service, and is copied. TEXTBOOK.py is 
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,7 @@ from benchmarks.serving.servers import (
     KEY,
     WHERENEXT,
     Server,
+    copy_of,
     running,
     serving,
     wherenext,
@@ -115,7 +115,7 @@ def in_turns(servers: list[Server], mode: str, folder: Path, rounds: int) -> lis
 def main(data_dir: Path, textbook: Path, postgresql: bool = False, rounds: int = 6) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        variables = {"WHERENEXT_DATA_DIR": str(shutil.copytree(data_dir, folder / "data"))}
+        variables = stack.enter_context(copy_of(data_dir))
         files = write_inputs(folder, variables)
         if postgresql:
             variables = on_postgresql(stack, folder)

@@ -6,8 +6,6 @@ DATA_DIR is the data folder of a trained service, and is copied.
 """
 
 import json
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +14,13 @@ from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
 from threading import Event
+from urllib.parse import quote
 
 import numpy as np
 import psutil
 import typer
 
-from benchmarks.serving.servers import KEY, Server, wherenext
+from benchmarks.serving.servers import KEY, Server, copy_of, wherenext
 
 Request = tuple[str, str, object]
 ROUNDS, TURN_SECONDS = 8, 0.05
@@ -43,7 +42,7 @@ def requests(server: Server) -> dict[str, Callable[[int], Request]]:
             home = homes[n % len(users)]
             here = f"lat={home['lat']}&lon={home['lon']}"
             url = path.format(user=users[n % len(users)], here=here, poi=pois[n % len(pois)])
-            return "GET", f"{url}&exclude=none{n}".replace(" ", "%20"), None
+            return "GET", f"{url}&exclude=none{n}", None
 
         return request
 
@@ -52,7 +51,7 @@ def requests(server: Server) -> dict[str, Callable[[int], Request]]:
         "recommendations": listed(plain),
         "radius of 100 m": listed(plain + "{here}&radius_km=0.1"),
         "radius of 100 km": listed(plain + "{here}&radius_km=100"),
-        "a rare category": listed(f"{plain}category={rare}"),
+        "a rare category": listed(f"{plain}category={quote(rare)}"),
         "k=100": listed(plain + "k=100"),
         "5,000 check-ins": listed("/users/heavy/recommendations?"),
         "an unknown user": listed("/users/unknown/recommendations?"),
@@ -108,31 +107,29 @@ def editing(server: Server, edit: Callable[[int], Request]) -> Iterator[None]:
 
 
 def main(data_dir: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = shutil.copytree(data_dir, Path(folder, "data"))
-        with wherenext({"WHERENEXT_DATA_DIR": str(copy)}) as server:
-            routes, numbers = requests(server), count()
-            connection = HTTPConnection("127.0.0.1", server.client.base_url.port)
+    with copy_of(data_dir) as variables, wherenext(variables) as server:
+        routes, numbers = requests(server), count()
+        connection = HTTPConnection("127.0.0.1", server.client.base_url.port)
 
-            def once(name: str) -> float:
-                return seconds_for(connection, *routes[name](next(numbers)))
+        def once(name: str) -> float:
+            return seconds_for(connection, *routes[name](next(numbers)))
 
-            for _ in range(200):
-                once("recommendations")
-            # In turns, so that a machine's changing pace touches each route alike.
-            times: dict[str, list[float]] = {name: [] for name in routes if name != "erasure"}
-            for name in [*times] * ROUNDS:
-                started = time.perf_counter()
-                while time.perf_counter() - started < TURN_SECONDS:
-                    times[name].append(once(name))
-            with editing(server, routes["catalogue edit"]):
-                times["during edits"] = [once("recommendations") for _ in range(3000)]
-            times["erasure"] = [once("erasure") for _ in range(50)]
-            for name, seconds in times.items():
-                median, p99 = np.percentile(seconds, [50, 99]) * 1000
-                print(f"{name:20} {median:8.2f} ms, p99 {p99:.1f}")
-            resident = psutil.Process(server.pid).memory_info().rss
-            print(f"ready in {server.seconds_to_start:.1f} s; {resident / 1e6:.0f} MB resident")
+        for _ in range(200):
+            once("recommendations")
+        # In turns, so that a machine's changing pace touches each route alike.
+        times: dict[str, list[float]] = {name: [] for name in routes if name != "erasure"}
+        for name in [*times] * ROUNDS:
+            started = time.perf_counter()
+            while time.perf_counter() - started < TURN_SECONDS:
+                times[name].append(once(name))
+        with editing(server, routes["catalogue edit"]):
+            times["during edits"] = [once("recommendations") for _ in range(3000)]
+        times["erasure"] = [once("erasure") for _ in range(50)]
+        for name, seconds in times.items():
+            median, p99 = np.percentile(seconds, [50, 99]) * 1000
+            print(f"{name:20} {median:8.2f} ms, p99 {p99:.1f}")
+        resident = psutil.Process(server.pid).memory_info().rss
+        print(f"ready in {server.seconds_to_start:.1f} s; {resident / 1e6:.0f} MB resident")
 
 
 if __name__ == "__main__":

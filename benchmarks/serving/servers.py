@@ -1,11 +1,14 @@
 """Real server processes on one core, leaving the other to whatever sends the requests."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx
@@ -49,3 +52,10 @@ def serving(command: list[str], variables: dict[str, str]) -> Iterator[Server]:
 def wherenext(variables: dict[str, str], *flags: str) -> AbstractContextManager[Server]:
     command = [*WHERENEXT, "serve", "--no-retrain", *flags]
     return serving(command, variables | {"WHERENEXT_ADMIN_KEY": KEY})
+
+
+@contextmanager
+def copy_of(data_dir: Path) -> Iterator[dict[str, str]]:
+    """The variables of a service that a benchmark may write to."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield {"WHERENEXT_DATA_DIR": str(shutil.copytree(data_dir, Path(folder, "data")))}

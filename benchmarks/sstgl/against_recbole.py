@@ -14,7 +14,7 @@ from app.importing.importer import import_files
 from app.importing.options import ImportOptions
 from app.settings import Settings
 from benchmarks.commands import timed
-from benchmarks.sstgl.data import FILES, load_split
+from benchmarks.data import FILES, load_split
 from recommender.policy import Policy
 from training.config import TrainingConfig
 from training.evaluation.methods import Bench

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from benchmarks.sstgl.data import load_split
+from benchmarks.data import load_split
 from recommender.policy import Policy
 from training.config import TrainingConfig
 from training.evaluation.methods import DEPTH, Bench

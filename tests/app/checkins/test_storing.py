@@ -7,7 +7,7 @@ from sqlalchemy import select
 from app.checkins.schemas import CheckIn
 from app.database.tables import state
 from app.fields import MAX_BATCH
-from tests.app.town import START, add_places, get, history, path, post, problem, visit
+from tests.app.api import START, add_places, get, history, path, post, problem, visit
 
 ONE = {"user_id": "u", "poi_id": "p0"}
 

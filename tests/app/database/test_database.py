@@ -29,7 +29,7 @@ def test_a_database_from_a_later_release_is_refused(settings, database):
 
 @pytest.mark.backend("sqlite")
 def test_a_commit_is_synced_to_disk(database):
-    with database.read() as connection:
+    with database.transaction() as connection:
         assert connection.scalar(text("PRAGMA journal_mode")) == "wal"
         assert connection.scalar(text("PRAGMA synchronous")) == 2
 

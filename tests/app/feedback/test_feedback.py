@@ -4,7 +4,7 @@ from sqlalchemy import update
 from app.database.clock import DAY, now
 from app.feedback import rates
 from app.feedback.served import served_lists
-from tests.app.town import START, add_places, get, ids, post, problem, recommended, visit
+from tests.app.api import START, add_places, get, ids, post, problem, recommended, visit
 
 
 def overview(client, **params):

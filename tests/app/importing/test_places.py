@@ -51,10 +51,12 @@ def test_a_private_category_counts_before_the_first_of_several(database, file):
     assert field(database, "category") == {"a": "home (private)", "b": "Shop"}
 
 
-def test_a_place_that_any_checkin_calls_a_home_is_one(database, file):
+@pytest.mark.parametrize("block", [1, 20, 1000])
+def test_a_place_that_any_checkin_calls_a_home_is_one(database, file, monkeypatch, block):
+    monkeypatch.setattr("app.importing.formats.text.BLOCK_CHARACTERS", block)
     rows = "user_id,poi_id,category\nu,a,Office\nu,b,Bar\nv,a,Home\nw,a,Gym\nv,b,Pub\n"
-    import_files(database, [file(rows)])
-    assert field(database, "category") == {"a": "Home", "b": "Bar"}
+    import_files(database, [file(rows + "x,b,Pub\n" * 9 + "u,c,Gym\nv,c,Home\n")])
+    assert field(database, "category") == {"a": "Home", "b": "Bar", "c": "Home"}
 
 
 def test_checkins_fill_gaps_in_a_place_but_do_not_move_it(database, file):

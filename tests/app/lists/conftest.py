@@ -9,7 +9,7 @@ from app.jobs.dataset import load_dataset
 from app.settings import Settings
 from app.versions.versions import activate, submit
 from model_store.store import ModelStore
-from tests.app.town import populate
+from tests.app.api import populate
 from training.config import TrainingConfig
 from training.pipeline import train
 

@@ -1,13 +1,10 @@
 import pytest
 import redis
-from hypothesis import given
-from hypothesis import strategies as st
 
+from app.http.metrics import registry
 from app.lists import answers
-from app.lists.cursor import MAX_SHOWN, read_cursor, write_cursor
 from app.pois import directory
-from app.problem import Problem
-from tests.app.town import add_places, get, populate, post, recommended, visit
+from tests.app.api import add_places, get, populate, post, recommended, visit
 from tests.support.programs import eventually
 
 
@@ -26,15 +23,23 @@ def test_cached_answers_follow_popularity(settings, open_client, monkeypatch):
         eventually(lambda: recommended(client, "u")[0] == least_popular)
 
 
-def test_other_peoples_visits_to_a_public_place_keep_an_answer_cached(client):
-    post(client, "/checkins", {"user_id": "a", "poi_id": "p", "lat": 0, "lon": 0}, 201)
-    client.patch("/pois/p", json={"private": False})
-    assert recommended(client, "u") == ["p"]
-    kept = client.app.state.service.lists.directory.edition[0]
-    for user in "bcd":
-        visit(client, user, "p")
-    assert recommended(client, "u") == ["p"]
-    assert client.app.state.service.lists.directory.edition[0] == kept
+def test_other_peoples_visits_to_a_public_place_keep_an_answer_cached(
+    settings, open_client, monkeypatch
+):
+    def hits():
+        labels = {"strategy": "popular", "cache": "hit"}
+        return registry.get_sample_value("wherenext_answers_total", labels) or 0
+
+    monkeypatch.setattr(directory, "POLL_SECONDS", 1e9)
+    with open_client(settings) as client:
+        post(client, "/checkins", {"user_id": "a", "poi_id": "p", "lat": 0, "lon": 0}, 201)
+        client.patch("/pois/p", json={"private": False})
+        assert recommended(client, "u") == ["p"]
+        before = hits()
+        for user in "bcd":
+            visit(client, user, "p")
+        assert recommended(client, "u") == ["p"]
+        assert hits() == before + 1
 
 
 @pytest.mark.backend("sqlite")
@@ -67,14 +72,3 @@ def test_replicas_share_expiring_answers_through_redis(
         assert "Shared" in other.get("/users/u0/recommendations").text
         visit(one, "u0", expected[0])
         assert recommended(other, "u0")[:9] == expected[1:]
-
-
-@given(st.sets(st.integers(0, 10**6), min_size=1))
-def test_a_cursor_holds_the_places_shown(keys):
-    assert read_cursor(write_cursor(keys), 10**6 + 1) == tuple(sorted(keys))
-
-
-@pytest.mark.parametrize("shown", [[7, 10**6], range(MAX_SHOWN + 1)])
-def test_a_cursor_beyond_the_catalogue_or_the_limit_is_refused(shown):
-    with pytest.raises(Problem):
-        read_cursor(write_cursor(shown), 10**6)

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.app.town import populate
+from tests.app.api import populate
 
 
 def test_schemathesis_finds_no_error_and_no_breach_of_the_document(

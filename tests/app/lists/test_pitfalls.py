@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.app.town import (
+from tests.app.api import (
     PLACES,
     every_list,
     get,

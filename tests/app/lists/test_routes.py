@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from app.lists.schemas import PoiList
-from tests.app.town import (
+from tests.app.api import (
     PLACES,
     START,
     add_places,

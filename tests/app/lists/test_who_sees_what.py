@@ -12,7 +12,7 @@ from sqlalchemy import delete, select, update
 
 from app.database.tables import checkins, feedback, pois, state, users
 from app.feedback.served import served_lists
-from tests.app.town import PLACES, START, get, history, ids, path, place, populate, post
+from tests.app.api import PLACES, START, get, history, ids, path, place, populate, post
 
 USERS = st.sampled_from(["u0", "u1", "u2", "new", "a/checkins"])
 POIS = st.sampled_from(["p0", "p1", "p2", "p3", "new", "new/similar"])

@@ -1,4 +1,6 @@
-from tests.app.town import add_places, get, history, ids, path, place, post, problem, visit
+import pytest
+
+from tests.app.api import add_places, get, history, ids, path, place, post, problem, visit
 
 
 def test_a_place_is_created_edited_and_sent_back(client):
@@ -79,7 +81,9 @@ def test_search_pages_by_name_and_shows_unpublished_places_only_on_request(clien
     assert (last["total"], last["next_cursor"]) == (6, None)
 
 
-def test_search_follows_renamed_and_new_places(client):
+@pytest.mark.parametrize("few", [0, 100])
+def test_search_follows_renamed_and_new_places(client, monkeypatch, few):
+    monkeypatch.setattr("app.pois.names._FEW", few)
     add_places(client, 3)
     assert ids(get(client, "/pois", q="strasse")) == []
     client.patch("/pois/p1", json={"name": "Große Straße"})

@@ -6,7 +6,7 @@ from sqlalchemy import func, insert, select
 from app.database.tables import NO_TIME, checkins, feedback, users
 from app.feedback.served import served_lists
 from app.users.removal import erase_user
-from tests.app.town import START, add_places, get, history, post, problem, recommended, visit
+from tests.app.api import START, add_places, get, history, post, problem, recommended, visit
 
 
 @pytest.fixture

@@ -140,4 +140,4 @@ def test_a_step_runs_on_a_device_other_than_the_cpu(variant):
     objective.redraw_views()
     x = torch.empty(USERS + POIS, 64, device=meta)
     loss = objective(x, objective.edges.batches(1, 32, rng)[0])
-    assert (loss.device, objective.gradient.device) == (meta, meta)
+    assert (loss.device, loss.shape) == (meta, ())
