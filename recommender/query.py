@@ -47,7 +47,7 @@ class Ranking(NamedTuple):
     strategy: Strategy
     pois: np.ndarray
     scores: np.ndarray  # 0 to 1, comparable within one list
-    distances_km: np.ndarray  # from the query's position; NaN where either has none
+    distances_km: np.ndarray | None  # from the query's position; NaN for a place with none
     reasons: np.ndarray  # Reason values
     because: np.ndarray  # the visit that each reason names, or -1
     more: bool = False  # whether another page follows

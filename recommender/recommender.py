@@ -25,6 +25,7 @@ USUAL_GAP_SECONDS = 2 * 3600.0
 NEARBY_KM = 20
 _FALLBACK_POOL = 200
 _TOUR_POOL = 40
+_NO_KEYS = np.zeros(0, np.int64)
 
 
 class Recommender:
@@ -67,6 +68,7 @@ class Recommender:
             stops, legs_km = plan_walk(start, points, found.scores, kinds, query.k, max_km)
             if len(stops) == query.k or not found.more:
                 break
+        assert found.distances_km is not None
         columns = found.pois, found.scores, found.distances_km, found.reasons, found.because
         pois, scores, distances, reasons, because = (column[stops] for column in columns)
         return Ranking(found.strategy, pois, scores, distances, reasons, because, False, legs_km)
@@ -109,12 +111,13 @@ class Recommender:
             logits = diversify(logits, catalogue.category[pois], query.diversity)
 
         rows, items, scores, more = self._page(query, pois, logits, eligible, anchor)
-        reasons, because = np.full(len(items), Reason.POPULAR.value), np.full(len(items), -1)
+        reasons, because = _NO_KEYS, _NO_KEYS
         if shortlister and shortlist and len(rows):
-            reasons[: len(rows)], because[: len(rows)] = shortlister.explain(
-                shortlist, ranker, rows
-            )
-        distances = np.full(len(items), np.nan)
+            reasons, because = shortlister.explain(shortlist, ranker, rows)
+        if unexplained := len(items) - len(reasons):
+            reasons = np.append(reasons, np.full(unexplained, Reason.POPULAR.value))
+            because = np.append(because, np.full(unexplained, -1))
+        distances = None
         if anchor:
             distances = distance_km(catalogue.points[items], anchor.point)
             reasons[(reasons == Reason.POPULAR) & (distances < NEARBY_KM)] = Reason.POPULAR_NEARBY

@@ -55,6 +55,7 @@ def render(
 def _items(ranking: Ranking, directory: Directory) -> list[dict[str, Any]]:
     """Unknown numbers are NaN, which orjson writes as null."""
     cards, catalogue, keys = directory.cards, directory.catalogue, ranking.pois
+    km = ranking.distances_km
     return [
         {
             "poi_id": poi_id,
@@ -73,7 +74,7 @@ def _items(ranking: Ranking, directory: Directory) -> list[dict[str, Any]]:
             catalogue.lat[keys].tolist(),
             catalogue.lon[keys].tolist(),
             ranking.scores.round(6).tolist(),
-            ranking.distances_km.round(3).tolist(),
+            [None] * len(keys) if km is None else km.round(3).tolist(),
             _reasons(ranking, directory),
             strict=True,
         )
