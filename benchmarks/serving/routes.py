@@ -119,6 +119,7 @@ def main(data_dir: Path) -> None:
         # In turns, so that a machine's changing pace touches each route alike.
         times: dict[str, list[float]] = {name: [] for name in routes if name != "erasure"}
         for name in [*times] * ROUNDS:
+            once(name)  # a name search starts afresh after the edits of the round before
             started = time.perf_counter()
             while time.perf_counter() - started < TURN_SECONDS:
                 times[name].append(once(name))
