@@ -31,4 +31,6 @@ def command(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sys.exit(0))
         with worker.in_background():
-            worker.stop.wait()
+            # Wakes often: a signal that another thread takes does not end a wait in this one.
+            while not worker.stop.wait(0.2):
+                continue

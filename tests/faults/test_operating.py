@@ -1,11 +1,15 @@
 """Replicas, shutdown, backup and restore."""
 
+import os
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
 from tests.conftest import API_KEY
@@ -75,3 +79,12 @@ def test_a_backup_of_a_running_service_restores_its_answers(
             before["items"],
         )
         assert client.post("/checkins", json={"user_id": "new", "poi_id": "p1"}).status_code == 201
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names a thread by its id")
+@pytest.mark.backend("sqlite")
+def test_a_worker_stops_whichever_thread_takes_the_signal(wherenext, tmp_path):
+    worker = wherenext.start("worker", "--heartbeat", tmp_path / "beat").process
+    eventually((tmp_path / "beat").exists)
+    os.kill(max(thread.id for thread in psutil.Process(worker.pid).threads()), signal.SIGTERM)
+    assert worker.wait(10) == 0
