@@ -1,5 +1,6 @@
 """Every setting, read from WHERENEXT_* environment variables."""
 
+import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from recommender.policy import HOME_CATEGORIES, Policy
 from training.config import TrainingConfig
 
+_PREFIX = "WHERENEXT_"
 DEMO_KEY_PREFIX = "wn_demo_"
 _LOCATIONS = {
     "database_url": (
@@ -25,7 +27,7 @@ _LOCATIONS = {
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="WHERENEXT_",
+        env_prefix=_PREFIX,
         env_nested_delimiter="__",
         env_ignore_empty=True,
         hide_input_in_errors=True,
@@ -114,3 +116,10 @@ class Settings(BaseSettings):
 
 def split_keys(keys: SecretStr | None) -> list[str]:
     return [] if keys is None else [key.strip() for key in keys.get_secret_value().split(",")]
+
+
+def forget_environment(*other_prefixes: str) -> None:
+    """Puts the user's own service out of reach of this process and its children."""
+    prefixes = (_PREFIX, *other_prefixes)
+    for name in [name for name in os.environ if name.upper().startswith(prefixes)]:
+        del os.environ[name]

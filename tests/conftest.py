@@ -4,7 +4,6 @@ Whatever uses `settings` runs on SQLite and on PostgreSQL, unless it is marked
 `@pytest.mark.backend("sqlite")` or `@pytest.mark.backend("postgresql")`.
 """
 
-import os
 from contextlib import closing
 
 import pytest
@@ -12,7 +11,7 @@ import redis
 from starlette.testclient import TestClient
 
 from app.database.database import Database
-from app.settings import Settings
+from app.settings import Settings, forget_environment
 from tests.support.backends import PostgreSQL, Redis
 from tests.support.processes import Wherenext
 
@@ -22,9 +21,7 @@ ADMIN_KEY = "admin-key-of-the-tests"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "backend(name): run on this database only")
-    # A developer's own service must stay out of the tests' reach.
-    for name in [name for name in os.environ if name.upper().startswith(("WHERENEXT_", "AWS_"))]:
-        del os.environ[name]
+    forget_environment("AWS_")
 
 
 def pytest_generate_tests(metafunc):

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 
 from app.database.change import Change
 from app.database.migrate import is_current, migrate
@@ -75,10 +74,6 @@ class Database:
         with self.transaction() as connection:
             yield Change.begin(connection)
 
-    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
-        """An INSERT that has the `on_conflict_*` methods."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
-
     def close(self) -> None:
         self._reading.dispose()
         self._writing.dispose()
@@ -108,7 +103,7 @@ def _sqlite_engine(url: URL, pragmas: str = "") -> Engine:
         connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
         hide_parameters=True,
         max_overflow=-1,  # reads run on the event loop, which must never wait for a connection
-        pool_use_lifo=True,
+        pool_use_lifo=True,  # the connection used last has the freshest pages
     )
 
     @event.listens_for(engine, "connect")

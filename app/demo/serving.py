@@ -1,6 +1,5 @@
 """Serves the made-up city from a folder of its own."""
 
-import os
 import shutil
 import socket
 import threading
@@ -16,7 +15,7 @@ from app.demo.venues import OFFICE, TRANSIT
 from app.http.server import run
 from app.problem import Problem
 from app.progress_bars import progress_bar
-from app.settings import Settings
+from app.settings import Settings, forget_environment
 from app.versions.versions import active_and_pinned
 
 _HOST = "127.0.0.1"
@@ -48,9 +47,7 @@ The city is made up, and kept in {folder}. Ctrl+C stops the demo."""
 def serve_demo(port: int, *, reset: bool) -> None:
     if _is_listening(port):
         raise Problem(f"Port {port} is in use. Pass another --port.")
-    # Child processes read the environment too, so the user's own settings must leave it.
-    for name in [name for name in os.environ if name.upper().startswith("WHERENEXT_")]:
-        del os.environ[name]
+    forget_environment()
     key = new_demo_key()
     settings = Settings(
         data_dir=user_cache_path("wherenext") / "demo",

@@ -1,4 +1,4 @@
-"""Finds a word in the places' names."""
+"""Finds words in the places' names."""
 
 import re
 from functools import cached_property
@@ -15,9 +15,13 @@ class Names:
     def __init__(self, names: np.ndarray) -> None:
         self._names = names
 
-    def holding(self, word: str, keys: np.ndarray) -> np.ndarray:
-        """Those of the keys whose name holds the word, in any letter case."""
-        word = word.casefold()
+    def holding(self, words: str, keys: np.ndarray) -> np.ndarray:
+        """Those of the keys whose name holds all the words, in any letter case."""
+        for word in set(words.casefold().split()):
+            keys = self._holding(word, keys)
+        return keys
+
+    def _holding(self, word: str, keys: np.ndarray) -> np.ndarray:
         if len(keys) <= _FEW:
             return keys[[word in (name or "").casefold() for name in self._names[keys].tolist()]]
         text, ends = self._joined

@@ -45,8 +45,7 @@ def page_of_places(
     cards = directory.cards
     if search.include_hidden:
         keys = keys[~cards.deleted[keys]]
-    for word in set(search.q.casefold().split()):
-        keys = cards.names.holding(word, keys)
+    keys = cards.names.holding(search.q, keys)
     # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
     ranks = np.sort(_metres(directory, keys, search) * _KEYS + keys)
     rest = ranks[ranks >= int(search.cursor or 0)]

@@ -17,6 +17,7 @@ from recommender.places import Place, Places
 from recommender.policy import Policy
 from recommender.query import Query
 from recommender.recommender import Recommender
+from tests.support.processes import ROOT
 
 
 def test_no_list_reads_out_of_bounds_or_compiles_after_the_warm_up(tmp_path):
@@ -26,8 +27,7 @@ def test_no_list_reads_out_of_bounds_or_compiles_after_the_warm_up(tmp_path):
     stored.write_bytes(pickle.dumps(trained_city().model.to_arrays()))
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tests.recommender.test_kernels", stored]
-    root = Path(__file__).parents[2]
-    child = subprocess.run(command, env=os.environ | checked, cwd=root, capture_output=True)
+    child = subprocess.run(command, env=os.environ | checked, cwd=ROOT, capture_output=True)
     assert child.returncode == 0, child.stderr.decode()
 
 

@@ -39,11 +39,11 @@ def build_model(data: Dataset, user_vectors: np.ndarray, poi_vectors: np.ndarray
     traits = place_traits(data, visitors, surroundings, poi_vectors)
     lately = traits[:, TRAITS.index("lately")]
     trending = best(lately, TRENDING)
-    model = replace(
-        Model.blank(),
+    model = Model(
         user_keys=data.user_keys[seen].astype(np.int64),
         user_vectors=user_vectors[seen],
         poi_vectors=poi_vectors.copy(),
+        index_bytes=np.zeros(0, np.uint8),  # built below, for searches that need the rest
         neighbour_starts=starts,
         neighbour_pois=neighbours,
         neighbour_weights=weights,

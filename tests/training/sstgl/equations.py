@@ -141,3 +141,4 @@ def test_a_step_runs_on_a_device_other_than_the_cpu(variant):
     x = torch.empty(USERS + POIS, 64, device=meta)
     loss = objective(x, objective.edges.batches(1, 32, rng)[0])
     assert (loss.device, loss.shape) == (meta, ())
+    assert (objective.gradient.device, objective.gradient.shape) == (meta, x.shape)
