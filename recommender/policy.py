@@ -8,6 +8,9 @@ HOME_CATEGORIES = (
     "Private home",
     "Private residence",
     "Residence",
+    "Residential Building",
+    "Residential Building (Apartment / Condo)",
+    "Apartment or Condo",
 )
 # A provisional place could be someone's home, until this many people have been there.
 VISITORS_TO_GO_PUBLIC = 3

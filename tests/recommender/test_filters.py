@@ -70,6 +70,12 @@ def test_private_places_reach_only_their_own_visitors():
     assert listed(recommender, claimed, include_visited=True) == {3, 4}
 
 
+def test_flats_are_homes_but_shops_for_the_home_are_not():
+    categories = "Residential Building (Apartment / Condo)", "Apartment or Condo", "Home Store"
+    places = [Place(key, category=name, visitors=5) for key, name in enumerate(categories)]
+    assert listed(without_model(*places)) == {2}
+
+
 def test_an_unlisted_category_comes_when_asked_for():
     places = Place(0, category="Office"), Place(1, category="Café")
     recommender = without_model(*places, policy=Policy(unlisted_categories=("office",)))
