@@ -11,12 +11,12 @@ from app.lookup import WANTED, look_up
 
 _USERS = select(users.c.user_id, users.c.key).where(users.c.user_id.in_(WANTED))
 _POIS = select(pois.c.poi_id, pois.c.key).where(pois.c.poi_id.in_(WANTED))
-_BY_ID = (
-    select(checkins.c.checkin_id, users.c.user_id, pois.c.poi_id, checkins.c.time)
-    .join(users, users.c.key == checkins.c.user_key)
+VISITS_WITH_IDS = (
+    select(users.c.user_id, pois.c.poi_id, checkins.c.time, checkins.c.checkin_id)
+    .join_from(checkins, users, users.c.key == checkins.c.user_key)
     .join(pois, pois.c.key == checkins.c.poi_key)
-    .where(checkins.c.checkin_id.in_(WANTED))
 )
+_BY_ID = VISITS_WITH_IDS.where(checkins.c.checkin_id.in_(WANTED))
 # SQLite scans the table for a list of pairs, so ask for each user with each place, a few at a time.
 _BY_PAIR = select(
     checkins.c.user_key, checkins.c.poi_key, checkins.c.time, checkins.c.checkin_id
@@ -48,7 +48,7 @@ def read_known(connection: Connection, sent: list[CheckIn]) -> Known:
     user_keys = dict(look_up(connection, _USERS, {c.user_id for c in sent}))
     poi_keys = dict(look_up(connection, _POIS, {c.poi_id for c in sent}))
     named = look_up(connection, _BY_ID, {c.checkin_id for c in sent if c.checkin_id})
-    known = Known(user_keys, poi_keys, {id: Visit(*visit) for id, *visit in named}, {}, set())
+    known = Known(user_keys, poi_keys, {id: Visit(*visit) for *visit, id in named}, {}, set())
 
     ids = {
         (user_keys[c.user_id], poi_keys[c.poi_id]): (c.user_id, c.poi_id)

@@ -31,7 +31,6 @@ class Change:
 
     @classmethod
     def begin(cls, connection: Connection) -> "Change":
-
         return cls(connection, connection.execute(_NEXT_REVISION, {"now": now()}).scalar_one())
 
     def announce_catalogue(self) -> None:

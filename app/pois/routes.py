@@ -66,7 +66,7 @@ async def get_poi(request: Request, poi_id: TextId) -> dict[str, Any]:
     key = directory.keys.get(poi_id)
     if key is None or directory.cards.deleted[key]:
         raise no_such_place(poi_id)
-    return directory.describe(np.array([key]))[0]
+    return _described(directory, poi_id)
 
 
 @router.put(
@@ -119,5 +119,8 @@ async def _directory(request: Request) -> Directory:
 
 
 async def _as_stored(request: Request, poi_id: str) -> dict[str, Any]:
-    directory = await _directory(request)
+    return _described(await _directory(request), poi_id)
+
+
+def _described(directory: Directory, poi_id: str) -> dict[str, Any]:
     return directory.describe(np.array([directory.keys[poi_id]]))[0]

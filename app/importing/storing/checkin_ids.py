@@ -3,17 +3,13 @@
 import polars as pl
 from sqlalchemy import select
 
+from app.checkins.known import VISITS_WITH_IDS
 from app.database import bulk
 from app.database.database import Database
-from app.database.tables import checkins, pois, users
+from app.database.tables import checkins
 from app.importing.staging import Staged
 
 _FIELDS = ["user_id", "poi_id", "time", "checkin_id"]
-_STORED = (
-    select(users.c.user_id, pois.c.poi_id, checkins.c.time, checkins.c.checkin_id)
-    .join_from(checkins, users, users.c.key == checkins.c.user_key)
-    .join(pois, pois.c.key == checkins.c.poi_key)
-)
 _ANY_STORED = select(checkins.c.checkin_id).where(checkins.c.checkin_id.is_not(None)).limit(1)
 
 
@@ -25,8 +21,9 @@ def refuse_reused_ids(database: Database, staged: Staged) -> None:
         any_stored = connection.scalar(_ANY_STORED) is not None
     for band in staged.checkins.bands() if any_stored else ():
         for rows in band.drop_nulls("checkin_id").iter_slices(100_000):
+            ids = rows.select("checkin_id")
             with database.snapshot() as connection:
-                owners = bulk.fetch(connection, _STORED, checkins, rows.select("checkin_id"))
+                owners = bulk.fetch(connection, VISITS_WITH_IDS, checkins, ids)
             _refuse_others(staged, rows, owners)
 
     # The hashes of millions of ids fit in memory, where the ids would not.

@@ -26,6 +26,7 @@ export function connectControls({ ask, become, pick, centre }) {
   $("#category").onchange = ({ target }) => ask({ categories: [...new Set([...question.categories, target.value])] });
   $("#at").onchange = ({ target }) => ask({ at: target.value ? `${target.value}:00Z` : null });
   for (const name of ["stops", "walk"]) {
+    $(`#${name}`).value = question[name];
     $(`#${name}`).onchange = ({ target }) => target.value && target.reportValidity() && ask({ [name]: target.value });
   }
 
