@@ -33,6 +33,14 @@ class Failure:
     reason: str
 
 
+class Stopped:
+    """The child was asked to stop by someone else: systemd, say, signals all of a service."""
+
+
+_STOPPED_BY_SIGTERM = 128 + signal.SIGTERM
+_STOP_CODES = (-signal.SIGINT, -signal.SIGTERM, _STOPPED_BY_SIGTERM)
+
+
 class TrainingProcess:
     """Leaving the `with` block ends the child and all that it has started."""
 
@@ -45,7 +53,7 @@ class TrainingProcess:
         assert self._process.pid is not None
         self._group = self._process.pid
 
-    def receive(self, timeout: float) -> Step | Outcome | Failure | None:
+    def receive(self, timeout: float) -> Step | Outcome | Failure | Stopped | None:
         if not self._messages.poll(timeout):
             return None
         try:
@@ -53,6 +61,8 @@ class TrainingProcess:
         except EOFError:
             self._process.join(1)
             code = self._process.exitcode
+            if code in _STOP_CODES:
+                return Stopped()
             hint = " The machine may have run out of memory." if code == -signal.SIGKILL else ""
             return Failure(f"The training process died with exit code {code}.{hint}")
 
@@ -75,7 +85,7 @@ class TrainingProcess:
 def _run(settings: Settings, tune_seconds: float | None, parent: Connection) -> None:
     os.setpgrp()
     when_parent_dies(lambda: os.killpg(os.getpid(), signal.SIGKILL))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_STOPPED_BY_SIGTERM))
     os.nice(settings.training_niceness)
     configure_logs(settings)
     result = _train(settings, tune_seconds, lambda *step: parent.send(Step(*step)))

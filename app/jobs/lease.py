@@ -13,6 +13,7 @@ from app.jobs.tables import jobs
 from app.ulid import new_ulid
 
 MAX_ATTEMPTS = 3
+_RUNNING = jobs.c.status == "running"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Lease:
     def hand_back(self, connection: Connection) -> bool:
         """For a worker that is asked to stop, which is no fault of the job."""
         return self._update(connection, status="queued", lease=None, attempts=jobs.c.attempts - 1)
+
+    def lapse(self, connection: Connection) -> bool:
+        """Ends now, as it would after a crash: the job is tried again, but not for ever."""
+        held = self._update(connection, lease_ends_at=0)
+        _reclaim_lapsed(connection)
+        return held
 
     def _update(self, connection: Connection, **columns: Any) -> bool:
         held = update(jobs).where(jobs.c.job_id == self.job_id, jobs.c.lease == self.token)
@@ -67,13 +74,16 @@ def data_size(connection: Connection) -> int:
 
 
 def _one_is_running(connection: Connection) -> bool:
-    running = jobs.c.status == "running"
-    lapsed = update(jobs).where(running, jobs.c.lease_ends_at < now()).values(lease=None)
+    _reclaim_lapsed(connection)
+    return connection.scalar(select(jobs.c.job_id).where(_RUNNING)) is not None
+
+
+def _reclaim_lapsed(connection: Connection) -> None:
+    lapsed = update(jobs).where(_RUNNING, jobs.c.lease_ends_at < now()).values(lease=None)
     retry = lapsed.where(jobs.c.attempts < MAX_ATTEMPTS, jobs.c.trigger != "command")
     connection.execute(retry.values(status="queued"))
     reason = "The process that ran it stopped responding."
     connection.execute(lapsed.values(status="failed", reason=reason, finished_at=now()))
-    return connection.scalar(select(jobs.c.job_id).where(running)) is not None
 
 
 def _start(connection: Connection, job_id: str, seconds: float) -> Lease:

@@ -8,7 +8,7 @@ from threading import Event
 from app.database.database import Database
 from app.database.faults import as_problem
 from app.http.wakeups import wake_replicas
-from app.jobs.child import Failure, Step, TrainingProcess
+from app.jobs.child import Failure, Step, Stopped, TrainingProcess
 from app.jobs.lease import Lease
 from app.jobs.outcome import Outcome, record
 from app.settings import Settings
@@ -43,6 +43,8 @@ def run_job(
     with database.exclusive() as connection:
         if result is None:
             lease.hand_back(connection)
+        elif isinstance(result, Stopped):
+            lease.lapse(connection)
         else:
             lease.finish(connection, "failed", result.reason)
 
@@ -54,7 +56,7 @@ def _watch(
     limit: float,
     stop: Event,
     progress: Progress,
-) -> Outcome | Failure | None:
+) -> Outcome | Failure | Stopped | None:
     started = renewed = time.monotonic()
     step = Step("Starting", 0)
     while not stop.is_set():

@@ -1,3 +1,4 @@
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from app.jobs.jobs import enqueue, find_job, recent_jobs
 from app.jobs.lease import MAX_ATTEMPTS, claim_new, claim_queued
 from app.jobs.outcome import Outcome, record
+from app.jobs.runner import run_job
 from app.jobs.train_now import train_now
 from app.jobs.tuning import changes_between, stored_changes, with_changes
 from app.jobs.worker import Worker
@@ -66,6 +68,22 @@ def test_training_that_diverges_publishes_nothing_and_says_why(settings, databas
     with pytest.raises(Problem, match=r"rejected.*not finite"):
         train_now(settings.model_copy(update={"training": TrainingConfig(**wild)}))
     assert read(database, active_and_pinned) == (old, False)
+
+
+@pytest.mark.backend("sqlite")
+@pytest.mark.parametrize("started", [False, True])
+def test_a_stop_signal_that_reaches_training_first_costs_no_job(settings, database, town, started):
+    job_id = queue(database)
+    lease = claim_queued(database, 60)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run_job, database, settings, lease)
+        eventually(trainers)
+        if started:
+            eventually(lambda: read(database, find_job, job_id).stage not in (None, "Starting"))
+        trainers()[0].send_signal(signal.SIGTERM)
+        running.result()
+    job = read(database, find_job, job_id)
+    assert (job.status, job.attempts) == ("queued", 1)
 
 
 @pytest.mark.backend("sqlite")
