@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, delete, func, select, tuple_
 
-from app.checkins.schemas import CheckInPage, StoredCheckIn, derived_id
+from app.checkins.schemas import CheckInPage, StoredCheckIn, derived_id, read_derived_id
 from app.database.change import Change
 from app.database.tables import checkins, pois
 from app.fields import from_micros
@@ -16,7 +16,6 @@ from app.problem import Problem
 from app.users.store import find_user, touch_users
 
 _CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,9})")
-_DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
 
 
 def newest_first(user_key: int) -> Select[Any]:
@@ -71,10 +70,11 @@ def delete_checkin(change: Change, user_id: str, checkin_id: str) -> None:
     own = checkins.c.user_key == user_key
     deleting = delete(checkins).where(own).returning(checkins.c.poi_key)
     poi_key = connection.scalar(deleting.where(checkins.c.checkin_id == checkin_id))
-    if poi_key is None and (derived := _DERIVED_ID.fullmatch(checkin_id)):
-        place = select(pois.c.key).where(pois.c.poi_id == derived[1]).scalar_subquery()
+    if poi_key is None and (derived := read_derived_id(checkin_id)):
+        poi_id, time = derived
+        place = select(pois.c.key).where(pois.c.poi_id == poi_id).scalar_subquery()
         poi_key = connection.scalar(
-            deleting.where(checkins.c.poi_key == place, checkins.c.time == int(derived[2]))
+            deleting.where(checkins.c.poi_key == place, checkins.c.time == time)
         )
     if user_key is None or poi_key is None:
         detail = "This user has no such check-in. GET /users/{user_id}/checkins lists their ids."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from app.checkins.schemas import CheckIn
+from app.checkins.schemas import CheckIn, read_derived_id
 from app.database.tables import checkins, pois, users
 from app.lookup import WANTED, look_up
 
@@ -42,6 +42,12 @@ class Known:
     by_id: dict[str, Visit]
     visits: dict[Visit, str | None]  # with the caller's id, where there was one
     pairs: set[tuple[str, str]]  # who has been where
+
+    def named(self, checkin_id: str, user_id: str) -> Visit | None:
+        """By a caller's id, or by the one that we gave this user's check-in."""
+        derived = read_derived_id(checkin_id)
+        ours = derived and Visit(user_id, *derived)
+        return self.by_id.get(checkin_id) or (ours if ours in self.visits else None)
 
 
 def read_known(connection: Connection, sent: list[CheckIn]) -> Known:

@@ -1,11 +1,14 @@
 """Check-ins as callers send and see them."""
 
+import re
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from app.fields import TIME_FORMATS, Id, PastTime, Positioned
+
+_DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
 
 
 class CheckIn(Positioned):
@@ -51,3 +54,9 @@ class CheckInPage(BaseModel):
 def derived_id(poi_id: str, time: int) -> str:
     """Names a check-in that came without an id. It is unique within one user's history."""
     return f"{poi_id}@{time}"
+
+
+def read_derived_id(checkin_id: str) -> tuple[str, int] | None:
+    """The place and time, if the id has that form."""
+    derived = _DERIVED_ID.fullmatch(checkin_id)
+    return (derived[1], int(derived[2])) if derived else None

@@ -79,7 +79,7 @@ class _Intake:
         visits = []
         for checkin in sent:
             id = checkin.checkin_id
-            earlier = (self.known.by_id.get(id) or named.get(id)) if id else None
+            earlier = (self.known.named(id, checkin.user_id) or named.get(id)) if id else None
             if checkin.timestamp:
                 time = to_micros(checkin.timestamp)
             else:

@@ -43,6 +43,13 @@ def test_a_date_without_hyphens_is_not_a_second_in_1970(client):
     assert history(client, "u")[0]["timestamp"] == "2023-11-14T00:00:00Z"
 
 
+def test_the_id_from_a_receipt_makes_a_retry_safe_too(client):
+    [given] = post(client, "/checkins", ONE, 201)["checkin_ids"]
+    again = post(client, "/checkins", ONE | {"checkin_id": given}, 201)
+    assert again == {"stored": 0, "duplicates": 1, "checkin_ids": [given]}
+    assert [row["checkin_id"] for row in history(client, "u")] == [given]
+
+
 def test_a_checkin_id_makes_a_retry_safe_and_cannot_be_reused(client, database):
     sent = ONE | {"checkin_id": "c1"}
     assert post(client, "/checkins", [sent, sent], 201) == {
