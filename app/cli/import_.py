@@ -66,6 +66,10 @@ def command(
         invalid_rows=invalid_rows if skip_invalid else None,
         private_categories=settings.policy.private_categories,
     )
-    with closing(Database.open(settings)) as database, progress_bar() as progress:
-        report = import_files(database, checkins or [], pois, options, progress)
+    try:
+        with closing(Database.open(settings)) as database, progress_bar() as progress:
+            report = import_files(database, checkins or [], pois, options, progress)
+    except (KeyboardInterrupt, SystemExit):
+        echo("Interrupted. Run the same import again to complete it.", err=True)
+        raise
     echo(report)

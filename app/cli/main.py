@@ -1,5 +1,6 @@
 """The `wherenext` command."""
 
+import signal
 import sys
 
 import typer
@@ -18,6 +19,8 @@ for module in (demo, import_, train, serve, worker, keys, recommend, evaluate, e
 
 
 def main() -> None:
+    # So that a command cleans up after `kill` as it does after Ctrl+C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         cli(prog_name="wherenext")
     except Exception as error:

@@ -17,11 +17,11 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app.database.database import Database
-from app.http.scratch import scratch_folder
 from app.jobs.worker import Worker
 from app.keys.keys import valid_keys
 from app.logs import configure_logs
 from app.problem import Problem
+from app.scratch import scratch_folder
 from app.settings import Settings
 from training.orphans import when_parent_dies
 
@@ -47,7 +47,7 @@ def run(settings: Settings, host: str, port: int, workers: int = 1, retrain: boo
             server.run([listener])
             started = server.started
         else:
-            folder = stack.enter_context(scratch_folder())
+            folder = stack.enter_context(scratch_folder())  # for shared metrics and the model
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
             group = Multiprocess(_config(settings, workers, folder), sockets=[listener])
             group.run()

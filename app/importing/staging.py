@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -18,6 +17,7 @@ from app.importing.rows import RowReader
 from app.importing.table import Table
 from app.importing.waiting import Waiting
 from app.problem import Problem
+from app.scratch import scratch_folder
 from training.progress import Progress
 
 PLACES = pl.Schema(
@@ -104,8 +104,8 @@ class Staged:
 
 @contextmanager
 def stage(tables: list[Table], options: ImportOptions, progress: Progress) -> Iterator[Staged]:
-    with TemporaryDirectory(prefix="wherenext-import-") as folder:
-        staged = Staged(Path(folder), tables, options)
+    with scratch_folder() as folder:
+        staged = Staged(folder, tables, options)
         try:
             for number, table in enumerate(tables):
                 staged.read(number, table, progress)

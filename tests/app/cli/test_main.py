@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.programs import free_port
+from tests.support.programs import eventually, free_port
 
 pytestmark = pytest.mark.backend("sqlite")
 
@@ -32,3 +32,20 @@ def test_mistakes_get_one_line_that_names_the_fix(wherenext):
     assert "database is unavailable" in nowhere and "hunter2" not in nowhere
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in fails("serve", "--port", taken.getsockname()[1])
+
+
+def test_an_import_that_is_stopped_leaves_no_rows_behind(
+    wherenext, database, tmp_path, monkeypatch
+):
+    scratch, file = tmp_path / "scratch", tmp_path / "checkins.csv"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    file.write_text("user_id,poi_id\nu,p\n")
+    with database.change():  # holds the import up before it stores anything
+        importing = wherenext.start("import", file)
+        eventually(lambda: "Reading" in importing.log)
+        assert list(scratch.iterdir())
+        importing.process.terminate()
+    assert importing.process.wait(30) == 143
+    assert "Run the same import again" in importing.log
+    assert not list(scratch.iterdir())

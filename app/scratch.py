@@ -1,4 +1,4 @@
-"""A temporary folder in which the processes of one server share their metrics and model."""
+"""A temporary folder for users' data, which must not outlast even a process that is killed."""
 
 import fcntl
 import os
@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_PREFIX = "wherenext-serve-"
+_PREFIX = "wherenext-scratch-"
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Also removes the folders of servers that were killed, which no lock holds any more."""
+    """Also removes the folders of processes that were killed, which no lock holds any more."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):
             # A new folder may be about to be locked.
