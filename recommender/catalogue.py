@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from recommender.columns import Columns
+from recommender.folding import fold
 from recommender.geo import keep_within, to_points
 from recommender.history import History
 from recommender.places import Places
@@ -25,13 +26,13 @@ class Codes:
     def assign(self, names: Iterable[str | None]) -> np.ndarray:
         codes = self._codes
         return np.array(
-            [codes.setdefault(name.casefold(), len(codes)) if name else -1 for name in names],
+            [codes.setdefault(fold(name), len(codes)) if name else -1 for name in names],
             dtype=np.int32,
         )
 
     def matches(self, column: np.ndarray, names: Iterable[str]) -> np.ndarray:
         found = np.zeros(len(column), dtype=bool)
-        for name in {name.casefold() for name in names} & self._codes.keys():
+        for name in {fold(name) for name in names} & self._codes.keys():
             found |= column == self._codes[name]
         return found
 

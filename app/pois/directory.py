@@ -3,8 +3,8 @@
 import asyncio
 import sys
 import time
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 from sqlalchemy import bindparam, select
@@ -15,6 +15,7 @@ from app.pois.cards import Cards
 from app.pois.places import PLACE
 from app.pois.schemas import Visibility
 from recommender.catalogue import Catalogue
+from recommender.folding import fold
 from recommender.places import Places
 from recommender.policy import Policy
 
@@ -28,6 +29,7 @@ _CHANGED = select(*PLACE, *pois.c["poi_id", "name", "hidden", "deleted"]).where(
     pois.c.revision > bindparam("since")
 )
 _Columns = dict[str, tuple[Any, ...]]
+Result = TypeVar("Result")
 
 
 class Directory:
@@ -40,10 +42,11 @@ class Directory:
         # The last announcement and the last poll. Replicas that agree on it may share answers.
         self.edition = (-1, 0)
         self._database = database
-        self._private_categories = {name.casefold() for name in policy.private_categories}
+        self._private_categories = {fold(name) for name in policy.private_categories}
         self._since = -1
         self._polled: int | None = None
         self._fetching = asyncio.Lock()
+        self._scanning = asyncio.Lock()
 
     async def follow(self, catalogue_revision: int) -> None:
         if catalogue_revision > self.edition[0]:
@@ -60,6 +63,12 @@ class Directory:
             quiet = self._polled in (None, self._since)
             self.edition = (catalogue_revision, self._since if quiet else turn)
             self._polled = self._since
+
+    async def scan(self, reading: Callable[[], Result]) -> Result:
+        """Runs a long read off the event loop, while no place can turn private under it."""
+        # Scans queue among themselves, so that a change waits for one of them at most.
+        async with self._scanning, self._fetching:
+            return await asyncio.to_thread(reading)
 
     def keys_of(self, poi_ids: Iterable[str]) -> tuple[int, ...]:
         """Leaves out the ids that name no place."""
@@ -86,7 +95,7 @@ class Directory:
         ]
 
     def is_private(self, category: str | None) -> bool:
-        return (category or "").casefold() in self._private_categories
+        return fold(category or "") in self._private_categories
 
     def _visibility(self, key: int) -> Visibility:
         if self.catalogue.public[key]:

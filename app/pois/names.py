@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from recommender.folding import fold
+
 # Up to this many names, as after a filter, are sooner read one by one.
 _FEW = 5000
 
@@ -17,13 +19,13 @@ class Names:
 
     def holding(self, words: str, keys: np.ndarray) -> np.ndarray:
         """Those of the keys whose name holds all the words, in any letter case."""
-        for word in set(words.casefold().split()):
+        for word in set(fold(words).split()):
             keys = self._holding(word, keys)
         return keys
 
     def _holding(self, word: str, keys: np.ndarray) -> np.ndarray:
         if len(keys) <= _FEW:
-            return keys[[word in (name or "").casefold() for name in self._names[keys].tolist()]]
+            return keys[[word in fold(name or "") for name in self._names[keys].tolist()]]
         text, ends = self._joined
         matches = re.finditer(re.escape(word) + "[^\0]*", text)
         found = ends.searchsorted(np.fromiter((match.end() for match in matches), int), "right")
@@ -32,5 +34,5 @@ class Names:
     @cached_property
     def _joined(self) -> tuple[str, np.ndarray]:
         # No name holds a NUL.
-        folded = [f"{name or ''}\0".casefold() for name in self._names.tolist()]
-        return "".join(folded), np.fromiter(map(len, folded), int).cumsum()
+        text = fold("\0".join([name or "" for name in self._names.tolist()]))
+        return text, (np.fromiter(map(len, text.split("\0")), int) + 1).cumsum()

@@ -1,6 +1,5 @@
 """The routes of the catalogue."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -22,7 +21,7 @@ from app.pois.schemas import (
     PoiPatch,
     Upserted,
 )
-from app.pois.search import Search, count_categories, page_of_places, passing_filters
+from app.pois.search import Search, count_categories, page_of_places
 from app.pois.store import delete_place, no_such_place, patch_place, put_places
 from app.problem import Problem
 from app.query_string import documented, parse_query
@@ -41,8 +40,7 @@ async def search_pois(request: Request) -> Response:
     """Public places by name, category and area: nearest first given a position, or oldest."""
     search, geojson = parse_query(Search, request.scope["query_string"]), wants_geojson(request)
     directory = await _directory(request)
-    keys = passing_filters(directory, search)
-    page = await asyncio.to_thread(page_of_places, directory, keys, search, geojson)
+    page = await directory.scan(lambda: page_of_places(directory, search, geojson))
     return Response(orjson.dumps(page), media_type=GEOJSON if geojson else "application/json")
 
 
@@ -87,7 +85,9 @@ async def put_poi(
 @router.patch("/pois/{poi_id}", response_model=Poi)
 async def patch_poi(request: Request, poi_id: TextId, body: PoiPatch) -> dict[str, Any]:
     """Edits, hides or shows a place."""
-    await service_of(request).writer.edit(lambda change: patch_place(change, poi_id, body))
+    service = service_of(request)
+    is_private = service.lists.directory.is_private
+    await service.writer.edit(lambda change: patch_place(change, poi_id, body, is_private))
     return await _as_stored(request, poi_id)
 
 
@@ -101,9 +101,7 @@ async def delete_poi(request: Request, poi_id: TextId) -> None:
 async def list_categories(request: Request) -> Categories:
     """The categories of public places, largest first."""
     directory = await _directory(request)
-    return await asyncio.to_thread(
-        count_categories, directory, passing_filters(directory, Search())
-    )
+    return await directory.scan(lambda: count_categories(directory))
 
 
 async def _put(request: Request, places: Mapping[str, PoiFields]) -> Upserted:

@@ -29,8 +29,8 @@ class Search(Filters):
     cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The last page's `next_cursor`.")
 
 
-def passing_filters(directory: Directory, search: Search) -> np.ndarray:
-    """The keys that pass all but `q`. Call it on the event loop, where the catalogue changes."""
+def _passing_filters(directory: Directory, search: Search) -> np.ndarray:
+    """The keys that pass all but `q`."""
     catalogue = directory.catalogue
     admitted = catalogue.active if search.include_private else catalogue.public
     if search.include_hidden:
@@ -38,11 +38,9 @@ def passing_filters(directory: Directory, search: Search) -> np.ndarray:
     return np.flatnonzero(catalogue.eligible(History.of(), search.to_query(directory), admitted))
 
 
-def page_of_places(
-    directory: Directory, keys: np.ndarray, search: Search, geojson: bool
-) -> dict[str, Any]:
+def page_of_places(directory: Directory, search: Search, geojson: bool) -> dict[str, Any]:
     """A `PoiPage`, nearest first given a position, and otherwise oldest first."""
-    cards = directory.cards
+    cards, keys = directory.cards, _passing_filters(directory, search)
     if search.include_hidden:
         keys = keys[~cards.deleted[keys]]
     keys = cards.names.holding(search.q, keys)
@@ -67,8 +65,9 @@ def _metres(directory: Directory, keys: np.ndarray, search: Search) -> np.ndarra
     return np.fmin(np.round(1000 * km), _NO_DISTANCE).astype(np.int64)
 
 
-def count_categories(directory: Directory, keys: np.ndarray) -> Categories:
+def count_categories(directory: Directory) -> Categories:
     """Largest first. Spellings that differ only in case count as the oldest place's."""
+    keys = _passing_filters(directory, Search())
     codes = directory.catalogue.category[keys]
     _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
     categories = [

@@ -15,6 +15,7 @@ from app.problem import Problem
 _FIND = select(pois).where(pois.c.poi_id.in_(WANTED))
 _UPDATE = update(pois).where(pois.c.key == bindparam("poi_key"))
 _EDITABLE = set(PoiPatch.model_fields)
+IsPrivate = Callable[[str | None], bool]  # of a category
 
 
 def no_such_place(poi_id: str) -> Problem:
@@ -38,10 +39,7 @@ def add_provisional(change: Change, positions: Mapping[str, Positioned]) -> dict
     return dict(zip(positions, _insert(change, rows), strict=True))
 
 
-def put_places(
-    change: Change, places: Mapping[str, PoiFields], is_private: Callable[[str | None], bool]
-) -> Upserted:
-    """`is_private` says which categories are."""
+def put_places(change: Change, places: Mapping[str, PoiFields], is_private: IsPrivate) -> Upserted:
     stored = {place.poi_id: place for place in look_up(change.connection, _FIND, places)}
     new, replacing = [], []
     for poi_id, fields in places.items():
@@ -62,13 +60,15 @@ def put_places(
     return Upserted(created=len(places) - replaced, replaced=replaced)
 
 
-def patch_place(change: Change, poi_id: str, patch: PoiPatch) -> None:
+def patch_place(change: Change, poi_id: str, patch: PoiPatch, is_private: IsPrivate) -> None:
     place = find_place(change, poi_id)
     row = patch.model_dump(exclude_unset=True)
     if (row.get("lat", place.lat) is None) != (row.get("lon", place.lon) is None):
         raise Problem("A place has both lat and lon, or neither.", field="lat")
     if patch.category:
         row["provisional"] = False
+    elif "category" in row and patch.private is None and is_private(place.category):
+        row["private"] = True  # a home that loses its category is still a home
     _update(change, [row | {"poi_key": place.key}])
 
 

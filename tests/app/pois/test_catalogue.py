@@ -1,5 +1,10 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 import pytest
 
+from app.pois.names import Names
 from tests.app.api import add_places, get, history, ids, path, place, post, problem, visit
 
 
@@ -36,6 +41,13 @@ def test_a_put_that_is_silent_on_privacy_publishes_nothing(client):
             assert client.put(url, json=body).json()["visibility"] == "private"
     post(client, "/pois", [place(0), place(1, private=False)])
     assert ids(get(client, "/pois")) == ["p0", "p1"]
+
+
+def test_clearing_the_category_of_a_home_does_not_publish_it(client):
+    post(client, "/pois", [place(0, category="Home"), place(1, category="Bar")])
+    assert client.patch("/pois/p0", json={"category": None}).json()["visibility"] == "private"
+    assert client.patch("/pois/p1", json={"category": None}).json()["visibility"] == "public"
+    assert client.patch("/pois/p0", json={"private": False}).json()["visibility"] == "public"
 
 
 def test_a_private_category_is_private_however_it_is_padded_or_flagged(client):
@@ -91,6 +103,33 @@ def test_search_follows_renamed_and_new_places(client, monkeypatch, few):
     assert ids(get(client, "/pois", q="STRASSE")) == ["p1", "p4"]
     post(client, "/pois", [place(3, name="Strasse")])
     assert ids(get(client, "/pois", q="straße")) == ["p1", "p3", "p4"]
+
+
+def test_a_search_never_shows_a_place_that_turns_private_meanwhile(client, monkeypatch):
+    post(client, "/pois", place(0, name="Café"))
+    holding, searching = Names.holding, Event()
+
+    def slowly(*arguments):
+        searching.set()
+        time.sleep(0.3)
+        return holding(*arguments)
+
+    monkeypatch.setattr(Names, "holding", slowly)
+    with ThreadPoolExecutor() as pool:
+        found = pool.submit(get, client, "/pois")
+        assert searching.wait(10)
+        client.patch("/pois/p0", json={"name": "A flat", "private": True})
+    assert [item["name"] for item in found.result()["items"]] == ["Café"]
+
+
+@pytest.mark.parametrize("few", [0, 100])
+def test_search_knows_turkish_capitals_and_loose_accents(client, monkeypatch, few):
+    monkeypatch.setattr("app.pois.names._FEW", few)
+    names = ["Cafe\u0301 Zed", "İstanbul Kebap", "Kadıköy"]
+    post(client, "/pois", [place(key, name=name, region=name) for key, name in enumerate(names)])
+    for key, spelling in enumerate(["café zed", "istanbul kebap", "KADIKÖY"]):
+        assert ids(get(client, "/pois", q=spelling)) == [f"p{key}"]
+        assert ids(get(client, "/pois", region=spelling)) == [f"p{key}"]
 
 
 def test_search_near_a_position_pages_nearest_first(client):
