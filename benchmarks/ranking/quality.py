@@ -1,4 +1,4 @@
-"""The whole product's Recall@20 under the product protocol, or its replay tables.
+"""The whole product's Recall@20 under the product protocol, beside LightGCN's; or replay tables.
 
 python -m benchmarks.ranking.quality FOLDER... [--replay]
 """
@@ -12,11 +12,22 @@ from recommender.policy import Policy
 from recommender.recommender import Recommender
 from training import pipeline
 from training.config import TrainingConfig
+from training.evaluation.methods import Bench
 from training.evaluation.metrics import recall
 from training.evaluation.replay import replay as replay_tables
-from training.evaluation.split import new_places
+from training.evaluation.split import Split, new_places
 from training.evaluation.tables import format_table
+from training.progress import silent
 from training.ranker.tables import catalogue_of
+from training.torch_process import TorchProcess
+
+
+def lightgcn_recall(split: Split) -> float:
+    config = TrainingConfig()
+    with TorchProcess() as torch:
+        bench = Bench(split, "product", config, Policy(), torch)
+        run = bench.run("lightgcn", config.sstgl.but(variant="lightgcn"), silent)
+    return recall(run.rankings, bench.targets, 20)
 
 
 def main(folders: list[Path], replay: bool = False) -> None:
@@ -31,6 +42,7 @@ def main(folders: list[Path], replay: bool = False) -> None:
         recommender = Recommender(catalogue_of(data, Policy()), trained.model)
         users, targets = new_places(data, split.test)
         print(f"{folder.name}: trained in {trained.metrics['seconds']} s")
+        print(f"  our LightGCN: Recall@20 {lightgcn_recall(split):.4f}")
         for diversity in (0, 0.3, 1):
             lists = pipeline.rankings(recommender, data, users, 20, diversity)
             kinds = sum(len(set(row)) for row in recommender.catalogue.category[lists[:, :10]])
