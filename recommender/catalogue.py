@@ -1,6 +1,6 @@
 """The places as they are now, and the one filter that every list goes through."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -23,12 +23,13 @@ class Codes:
     def __len__(self) -> int:
         return len(self._codes)
 
-    def assign(self, names: Iterable[str | None]) -> np.ndarray:
+    def assign(self, names: Sequence[str | None]) -> np.ndarray:
         codes = self._codes
-        return np.array(
-            [codes.setdefault(fold(name), len(codes)) if name else -1 for name in names],
-            dtype=np.int32,
-        )
+        by_spelling = {
+            name: codes.setdefault(fold(name), len(codes)) if name else -1
+            for name in dict.fromkeys(names)
+        }
+        return np.array([by_spelling[name] for name in names], dtype=np.int32)
 
     def matches(self, column: np.ndarray, names: Iterable[str]) -> np.ndarray:
         found = np.zeros(len(column), dtype=bool)
