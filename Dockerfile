@@ -20,8 +20,8 @@ ENV PATH=/opt/wherenext/.venv/bin:$PATH \
     WHERENEXT_DATA_DIR=/data \
     NUMBA_CACHE_DIR=/home/wherenext/kernels
 # Compiles the ranking kernels now, so that a container does not have to at each start.
-RUN python -c "from recommender.catalogue import Catalogue; from recommender.policy import Policy; \
-from recommender.recommender import Recommender; Recommender(Catalogue(Policy()), None).warm_up()"
+RUN python -c "from wherenext.recommender.recommender import Catalogue, Policy, Recommender; \
+Recommender(Catalogue(Policy()), None).warm_up()"
 VOLUME /data
 EXPOSE 8000
 CMD ["wherenext", "serve", "--host", "0.0.0.0"]

@@ -1,4 +1,4 @@
-"""The validated types that requests are made of."""
+"""The validated types that requests are made of, and the limits that imports share."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -19,9 +19,16 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from app.database.clock import as_datetime
-from app.database.tables import NO_TIME
-from app.limits import EARLIEST_TIME, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_TIME_AHEAD
+from wherenext.app.database.clock import as_datetime
+from wherenext.app.database.tables import NO_TIME
+from wherenext.app.problem import Problem
+
+MAX_ID_LENGTH = 256
+MAX_TEXT_LENGTH = 1000
+EARLIEST_TIME = datetime(1970, 1, 1, tzinfo=UTC)
+# Room for a phone's clock, or a local time sent as UTC.
+MAX_TIME_AHEAD = timedelta(days=1)
+
 
 MAX_BATCH = 5000
 # PostgreSQL cannot store NUL. Pydantic itself refuses a lone surrogate.
@@ -39,6 +46,10 @@ def missing(field: str, message: str) -> ValidationError:
     """Lets a rule about several fields name the one to add."""
     error = InitErrorDetails(type=invalid(message), loc=(field,), input=None)
     return ValidationError.from_exception_data("Input", [error])
+
+
+def bad_cursor() -> Problem:
+    return Problem("Send the next_cursor of the last page, unchanged.", field="cursor")
 
 
 def to_micros(moment: datetime) -> int:

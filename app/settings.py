@@ -10,8 +10,8 @@ from cronsim import CronSim, CronSimError
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from recommender.policy import HOME_CATEGORIES, Policy
-from training.config import TrainingConfig
+from wherenext.recommender.pois import HOME_CATEGORIES, Policy
+from wherenext.training.config import TrainingConfig
 
 _PREFIX = "WHERENEXT_"
 DEMO_KEY_PREFIX = "wn_demo_"

@@ -13,7 +13,9 @@ def timed(data_dir: Path, command: str, *arguments: str | Path) -> str:
     """How long a command takes, and the most memory that its processes hold together."""
     environment = os.environ | {"WHERENEXT_DATA_DIR": str(data_dir)}
     started, peak = time.perf_counter(), 0
-    child = psutil.Popen([sys.executable, "-m", "app.cli", command, *arguments], env=environment)
+    child = psutil.Popen(
+        [sys.executable, "-m", "wherenext.app.cli", command, *arguments], env=environment
+    )
     while child.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [child, *child.children(recursive=True)]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from app.evaluating.inputs import from_files
-from app.importing.options import ImportOptions
-from training.evaluation.split import Split
+from wherenext.app.cli.evaluate_inputs import from_files
+from wherenext.app.importing.options import ImportOptions
+from wherenext.training.split import Split
 
 # The check-ins, or their three parts; then the places.
 FILES = {

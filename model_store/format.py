@@ -11,15 +11,13 @@ from mmap import mmap
 
 import numpy as np
 
-FORMAT_VERSION = 1
+from wherenext.recommender.types import UnusableModel
+
+FORMAT_VERSION = 2
 _MAGIC = b"WHERENXT"
 _PREAMBLE = struct.Struct("<8sII")  # magic, format version, length of the table of contents
 _ALIGNMENT = 64
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-
-
-class UnusableModel(Exception):
-    """The file is missing, damaged, or from a later release."""
 
 
 def encode(arrays: Mapping[str, np.ndarray]) -> Iterator[memoryview]:

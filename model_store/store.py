@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from model_store.files import Files, Folder
-from model_store.format import UnusableModel, decode, encode
+from wherenext.model_store.files import Files, Folder
+from wherenext.model_store.format import decode, encode
+from wherenext.recommender.types import UnusableModel
 
 _FILE_NAME = re.compile(r"(\d{8}T\d{6}Z-[0-9a-f]{4})\.model")
 
@@ -25,7 +26,7 @@ class ModelStore:
         """`location` is a folder, or `s3://bucket/prefix`."""
         self._files: Files
         if location.startswith("s3://"):
-            from model_store.bucket import Bucket
+            from wherenext.model_store.bucket import Bucket
 
             self._files = Bucket(location)
         else:

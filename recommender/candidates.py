@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from recommender.catalogue import Catalogue
-from recommender.compiled import kernel
-from recommender.gravity import Anchor, most_appealing
-from recommender.links import reach
-from recommender.model import Model
-from recommender.person import Person
-from recommender.selection import leading
+from wherenext.recommender.catalogue import Catalogue
+from wherenext.recommender.jit import kernel
+from wherenext.recommender.model import Model
+from wherenext.recommender.neighbours import expand
+from wherenext.recommender.popularity import Anchor, popular_nearby
+from wherenext.recommender.profile import UserProfile
+from wherenext.recommender.topk import top_k_unsorted
 
 FROM_EMBEDDING = 48
 FROM_NEIGHBOURS = 256
-FROM_SURROUNDINGS = 100
-FROM_NEW_PLACES = 8
-# With fewer candidates than this, as under a narrow filter, the surroundings add theirs.
+FROM_NEARBY = 100
+FROM_NEW_POIS = 8
+# With fewer candidates than this, as under a narrow filter, popular nearby places are added.
 ENOUGH = 100
 
 
 def find_candidates(
-    person: Person,
+    profile: UserProfile,
     eligible: np.ndarray,
     anchor: Anchor | None,
     catalogue: Catalogue,
@@ -27,32 +27,32 @@ def find_candidates(
     scratch: np.ndarray,
 ) -> np.ndarray:
     """Never depends on how many places are asked for, so that pages continue one list."""
-    reached, pull = reach(person.pois, person.weights, *model.neighbours, eligible, scratch)
+    reached, pull = expand(profile.pois, profile.weights, *model.neighbours, eligible, scratch)
     sources = [
-        by_taste(person, model),
-        reached[leading(pull, FROM_NEIGHBOURS)],
+        by_embedding(profile, model),
+        reached[top_k_unsorted(pull, FROM_NEIGHBOURS)],
         model.trending,
-        person.pois,  # eligible only where revisits are
+        profile.pois,  # eligible only where revisits are
     ]
     if (trained := len(model.poi_vectors)) < len(catalogue):
-        around = anchor or _last_place(person, catalogue)
-        sources.append(most_appealing(around, catalogue, eligible, FROM_NEW_PLACES, trained)[0])
+        around = anchor or _last_poi(profile, catalogue)
+        sources.append(popular_nearby(around, catalogue, eligible, FROM_NEW_POIS, trained)[0])
     found = _distinct(np.concatenate(sources), eligible, scratch)
     if anchor is None and len(found) >= ENOUGH:
         return found
-    count = max(FROM_SURROUNDINGS, FROM_NEIGHBOURS - len(found))
-    around = anchor or _last_place(person, catalogue)
-    surroundings, _ = most_appealing(around, catalogue, eligible, count)
-    return _distinct(np.concatenate([found, surroundings]), eligible, scratch)
+    count = max(FROM_NEARBY, FROM_NEIGHBOURS - len(found))
+    around = anchor or _last_poi(profile, catalogue)
+    nearby, _ = popular_nearby(around, catalogue, eligible, count)
+    return _distinct(np.concatenate([found, nearby]), eligible, scratch)
 
 
-def by_taste(person: Person, model: Model) -> np.ndarray:
-    """Asks for more as the history grows, since the best tend to be the person's own places."""
-    return model.index.search(person.taste, FROM_EMBEDDING + len(person.pois) // 2)
+def by_embedding(profile: UserProfile, model: Model) -> np.ndarray:
+    """Asks for more as the history grows, since the best tend to be the user's own places."""
+    return model.index.search(profile.search_vector, FROM_EMBEDDING + len(profile.pois) // 2)
 
 
-def _last_place(person: Person, catalogue: Catalogue) -> Anchor:
-    return Anchor(catalogue.points[person.pois[0]])
+def _last_poi(profile: UserProfile, catalogue: Catalogue) -> Anchor:
+    return Anchor(catalogue.points[profile.pois[0]])
 
 
 @kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from recommender.compiled import kernel
+from wherenext.recommender.jit import kernel
 
 EARTH_RADIUS_KM = 6371.0088
 # A squared distance of more than across the Earth, which stands in for an unknown one.

@@ -1,17 +1,23 @@
 """All that training hands to serving: arrays, and nothing else."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from recommender.index import Index, build_index
-from recommender.ranker import Ranker
+from wherenext.recommender.features.registry import FEATURES, NEXT_FEATURES, TABLES
+from wherenext.recommender.index import Index, build_index
+from wherenext.recommender.neighbours import KINDS
+from wherenext.recommender.ranker import Ranker, columns_by_name
+from wherenext.recommender.types import UnusableModel
 
-# Each place has a short list of neighbours of each kind.
-NEIGHBOURS = ("together", "transition", "near")
-TRAITS = ("checkins", "lately", "loyalty", "crowd", "reach", "visitor_activity", "norm")
-_RANKERS = ("ranker", "next_ranker")
+_RANKERS = {"ranker": FEATURES, "next_ranker": NEXT_FEATURES}
+
+
+def _empty_tables() -> dict[str, np.ndarray]:
+    return {name: np.zeros((0, len(columns)), np.float32) for name, columns in TABLES.items()}
 
 
 @dataclass(frozen=True)
@@ -22,18 +28,29 @@ class Model:
     user_vectors: np.ndarray  # [users, dimensions]
     poi_vectors: np.ndarray  # [pois, dimensions], zero where training saw no visit
     index_bytes: np.ndarray
-    # One sparse matrix, whose row `poi * len(NEIGHBOURS) + kind` lists the best neighbours first.
+    # One sparse matrix, whose row `poi * KINDS + kind` lists a place's neighbours of one kind.
     neighbour_starts: np.ndarray
     neighbour_pois: np.ndarray
     neighbour_weights: np.ndarray
-    traits: np.ndarray  # [pois, TRAITS]
     trending: np.ndarray  # the few places with the most new visitors lately
-    hours: np.ndarray  # [pois, 48]: the share of visits in each hour of a weekday and a weekend
+    # Those that the feature groups declare. One that the data could not fill has no rows.
+    tables: Mapping[str, np.ndarray] = field(default_factory=_empty_tables)
     # Missing where there was too little data to fit one.
     ranker: Ranker | None = None
     next_ranker: Ranker | None = None
 
     def __post_init__(self) -> None:
+        # Kernels check no bounds.
+        (size, dimensions), links = self.poi_vectors.shape, len(self.neighbour_pois)
+        fits = {
+            "user_vectors": self.user_vectors.shape == (len(self.user_keys), dimensions),
+            "neighbour_starts": len(self.neighbour_starts) == size * KINDS + 1,
+            "neighbour_weights": len(self.neighbour_weights) == links,
+            "neighbour_pois": self.neighbour_starts[-1:].tolist() == [links]
+            and (not links or self.neighbour_pois.max() < size),
+        } | {name: self.tables[name].shape[1:] == (len(TABLES[name]),) for name in TABLES}
+        if misfits := [name for name, fit in fits.items() if not fit]:
+            raise UnusableModel(f"its array {misfits[0]} does not fit the others")
         # As when mapped from a file, so that each kernel is compiled for one type only.
         for array in self.to_arrays().values():
             array.flags.writeable = False
@@ -50,28 +67,40 @@ class Model:
             neighbour_starts=np.zeros(1, np.uint32),
             neighbour_pois=np.zeros(0, np.uint32),
             neighbour_weights=np.zeros(0, np.float32),
-            traits=np.zeros((0, len(TRAITS)), np.float32),
             trending=np.zeros(0, np.int64),
-            hours=np.zeros((0, 48), np.float32),
         )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _RANKERS}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        for name, table in self.tables.items():
+            arrays |= {name: table, f"{name}.columns": np.array(TABLES[name])}
         for name in _RANKERS:
             if ranker := getattr(self, name):
                 arrays |= {f"{name}.{part}": array for part, array in vars(ranker).items()}
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Model":
-        values: dict = {name: np.asarray(array) for name, array in arrays.items()}
-        for name in _RANKERS:
-            if f"{name}.linear" in values:
-                values[name] = Ranker(*(values.pop(f"{name}.{f.name}") for f in fields(Ranker)))
+    def from_arrays(cls, stored: Mapping[str, np.ndarray]) -> "Model":
+        """Matches features and columns by name. Raises `UnusableModel` where that fails."""
+        arrays = {name: np.asarray(array) for name, array in stored.items()}
+        if "traits" in arrays:
+            arrays |= _FORMAT_1_NAMES | {"poi_stats": arrays["traits"]}
+        if missing := [name for name in _ARRAYS if name not in arrays]:
+            raise UnusableModel(f"it has no array {missing[0]}")
+        values: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
+        values["tables"] = _empty_tables() | {
+            name: columns_by_name(arrays[name], arrays[f"{name}.columns"].tolist(), columns)
+            for name, columns in TABLES.items()
+            if name in arrays
+        }
+        for name, features in _RANKERS.items():
+            if f"{name}.linear" in arrays:
+                parts = (arrays[f"{name}.{part.name}"] for part in fields(Ranker))
+                values[name] = Ranker(*parts).aligned(features)
         return cls(**values)
 
     def is_finite(self) -> bool:
-        return all(np.isfinite(array).all() for array in self.to_arrays().values())
+        return all(np.isfinite(a).all() for a in self.to_arrays().values() if a.dtype.kind == "f")
 
     @cached_property
     def index(self) -> Index:
@@ -80,3 +109,34 @@ class Model:
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.neighbour_starts, self.neighbour_pois, self.neighbour_weights
+
+
+_ARRAYS = [each.name for each in fields(Model) if each.type is np.ndarray]
+
+# Format 1 stored no names. These are what its positions meant, and must never change.
+_STATS_1 = """checkins recent_popularity revisit_rate local_density visitor_radius_km
+    visitor_activity embedding_norm""".split()  # noqa: SIM905
+_HABITS_1 = """visits visits_this_week visits_this_month hours_since_visit checkins_since_visit
+    at_this_hour at_this_hour_lately around_this_hour at_this_hour_of_week after_last_place
+    after_last_place_lately after_last_place_and_gap after_last_two_places category_at_this_hour
+    category_after_last busy_at_this_hour hours_since_last checkins""".split()  # noqa: SIM905
+_FEATURES_1 = [
+    *(f"embedding.{name}" for name in ("user", "recent", "latest")),
+    *(
+        f"neighbours.{kind}_{weighting}"
+        for kind in ("covisit", "transition", "geo")
+        for weighting in ("all", "frequent", "recent", "latest")
+    ),
+    *("distance.nearest", "distance.last"),
+    *(f"distance.{by}_{m}m" for m in (100, 700, 5000, 40_000) for by in ("frequent", "recent")),
+    *("category.all", "category.recent", "region.all", "region.recent"),
+    *(f"poi.{name}" for name in ("visitors", *_STATS_1)),
+]
+_FORMAT_1_NAMES = {
+    "poi_stats.columns": np.array(_STATS_1),
+    "hours.columns": np.array(
+        [f"{days}_{h}" for days in ("weekday", "weekend") for h in range(24)]
+    ),
+    "ranker.features": np.array(_FEATURES_1),
+    "next_ranker.features": np.array(_FEATURES_1 + [f"habits.{name}" for name in _HABITS_1]),
+}

@@ -4,20 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from recommender import blends
-from recommender.catalogue import Catalogue
-from recommender.diversity import diversify
-from recommender.geo import distance_km, to_points
-from recommender.gravity import NOWHERE, Anchor, most_appealing, remoteness
-from recommender.history import History
-from recommender.model import Model
-from recommender.places import Place, Places
-from recommender.policy import Policy
-from recommender.query import Query, Ranking, Reason, Strategy
-from recommender.ranker import Ranker
-from recommender.selection import best
-from recommender.shortlist import Shortlist, Shortlister
-from recommender.tour import plan_walk
+from wherenext.recommender import rerank
+from wherenext.recommender.catalogue import Catalogue
+from wherenext.recommender.explain import explain
+from wherenext.recommender.geo import distance_km, to_points
+from wherenext.recommender.model import Model
+from wherenext.recommender.pois import PoiRow, PoiTable, Policy
+from wherenext.recommender.popularity import NOWHERE, Anchor, distance_penalty, popular_nearby
+from wherenext.recommender.ranker import Ranker
+from wherenext.recommender.rerank import diversify
+from wherenext.recommender.retriever import Candidates, Retriever
+from wherenext.recommender.topk import top_k
+from wherenext.recommender.tour import plan_walk
+from wherenext.recommender.types import History, Query, Ranking, Reason, Strategy
 
 # When the next check-in is taken to be, if the caller does not say.
 USUAL_GAP_SECONDS = 2 * 3600.0
@@ -34,9 +33,9 @@ class Recommender:
     def __init__(self, catalogue: Catalogue, model: Model | None) -> None:
         self.catalogue = catalogue
         self.model = model
-        self._shortlister = model and Shortlister(catalogue, model)
-        self._ranker = (model and model.ranker) or blends.DISCOVERY
-        self._next_ranker = (model and model.next_ranker) or blends.NEXT
+        self._retriever = model and Retriever(catalogue, model)
+        self._ranker = (model and model.ranker) or rerank.DISCOVERY
+        self._next_ranker = (model and model.next_ranker) or rerank.NEXT
 
     def recommend(self, history: History, query: Query) -> Ranking:
         eligible = self.catalogue.eligible(history, query)
@@ -52,7 +51,7 @@ class Recommender:
     def similar(self, poi: int, history: History, query: Query) -> Ranking:
         """`history` only decides what may be shown."""
         eligible = self.catalogue.eligible(history, replace(query, exclude=(*query.exclude, poi)))
-        return self._rank(History.of([poi]), query, eligible, blends.SIMILAR, _anchor_of(query))
+        return self._rank(History.of([poi]), query, eligible, rerank.SIMILAR, _anchor_of(query))
 
     def tour(self, history: History, query: Query, max_km: float) -> Ranking:
         """Up to `query.k` stops from `query.position`: fewer only where no more fit."""
@@ -69,18 +68,20 @@ class Recommender:
             if len(stops) == query.k or not found.more:
                 break
         assert found.distances_km is not None
-        columns = found.pois, found.scores, found.distances_km, found.reasons, found.because
-        pois, scores, distances, reasons, because = (column[stops] for column in columns)
-        return Ranking(found.strategy, pois, scores, distances, reasons, because, False, legs_km)
+        columns = found.pois, found.scores, found.distances_km, found.reasons, found.reason_pois
+        pois, scores, distances, reasons, reason_pois = (column[stops] for column in columns)
+        return Ranking(
+            found.strategy, pois, scores, distances, reasons, reason_pois, False, legs_km
+        )
 
     def warm_up(self) -> None:
         """Loads the compiled kernels, or compiles them, so that no request has to."""
         catalogue = Catalogue(Policy())
-        catalogue.update(Places.from_rows(Place(key, 0.0, 0.0) for key in range(3)))
-        rehearsal = Recommender(catalogue, self.model or Model.blank())
+        catalogue.update(PoiTable.from_rows(PoiRow(key, 0.0, 0.0) for key in range(3)))
+        warmup = Recommender(catalogue, self.model or Model.blank())
         history, query = History.of([0]), Query(position=(0.0, 0.0))
-        rehearsal.next(history, query, None)
-        rehearsal.tour(history, query, max_km=1.0)
+        warmup.next(history, query, None)
+        warmup.tour(history, query, max_km=1.0)
 
     def _rank(
         self,
@@ -91,37 +92,37 @@ class Recommender:
         anchor: Anchor | None,
         at: float | None = None,
     ) -> Ranking:
-        catalogue, shortlister = self.catalogue, self._shortlister
+        catalogue, retriever = self.catalogue, self._retriever
         history = history.within(len(catalogue))
         strategy: Strategy = "nearby" if anchor else "popular"
-        shortlist = None
-        if shortlister and len(history):
+        candidates = None
+        if retriever and len(history):
             strategy = "personalized"
-            shortlist = shortlister.shortlist(history, eligible, anchor, at)
+            candidates = retriever.retrieve(history, eligible, anchor, at)
             if at is None:
-                ranker = blends.for_newcomer(ranker, len(shortlist.person.pois))
-            pois, logits = shortlist.pois, ranker.score(shortlist.features)
+                ranker = rerank.cold_start_adjust(ranker, len(candidates.profile.pois))
+            pois, logits = candidates.pois, ranker.score(candidates.features)
             if anchor:
-                logits -= remoteness(anchor, catalogue.points[pois])
+                logits -= distance_penalty(anchor, catalogue.points[pois])
             if query.include_visited and at is None:
-                logits += _fondness(shortlist)
+                logits += _revisit_bonus(candidates)
         else:
-            pois, logits = most_appealing(anchor or NOWHERE, catalogue, eligible, _FALLBACK_POOL)
+            pois, logits = popular_nearby(anchor or NOWHERE, catalogue, eligible, _FALLBACK_POOL)
         if query.diversity:
             logits = diversify(logits, catalogue.category[pois], query.diversity)
 
         rows, items, scores, more = self._page(query, pois, logits, eligible, anchor)
-        reasons, because = _NO_KEYS, _NO_KEYS
-        if shortlister and shortlist and len(rows):
-            reasons, because = shortlister.explain(shortlist, ranker, rows)
+        reasons, reason_pois = _NO_KEYS, _NO_KEYS
+        if retriever and candidates and len(rows):
+            reasons, reason_pois = explain(rows, *candidates, ranker, catalogue, retriever.model)
         if unexplained := len(items) - len(reasons):
             reasons = np.append(reasons, np.full(unexplained, Reason.POPULAR.value))
-            because = np.append(because, np.full(unexplained, -1))
+            reason_pois = np.append(reason_pois, np.full(unexplained, -1))
         distances = None
         if anchor:
             distances = distance_km(catalogue.points[items], anchor.point)
             reasons[(reasons == Reason.POPULAR) & (distances < NEARBY_KM)] = Reason.POPULAR_NEARBY
-        return Ranking(strategy, items, scores, distances, reasons, because, more)
+        return Ranking(strategy, items, scores, distances, reasons, reason_pois, more)
 
     def _page(
         self,
@@ -138,12 +139,12 @@ class Recommender:
         top = logits.max(initial=-np.inf)
         if query.shown:
             logits[np.isin(pois, query.shown)] = -np.inf
-        rows = best(logits, query.k + 1)
+        rows = top_k(logits, query.k + 1)
         items, scores = pois[rows], np.exp(logits[rows] - top, dtype=np.float64)
         if missing := query.k + 1 - len(rows):
             others = eligible.copy()
-            others[pois] = others[self.catalogue.known(np.array(query.shown, int))] = False
-            rest, _ = most_appealing(anchor or NOWHERE, self.catalogue, others, missing)
+            others[pois] = others[self.catalogue.in_range(np.array(query.shown, int))] = False
+            rest, _ = popular_nearby(anchor or NOWHERE, self.catalogue, others, missing)
             items, scores = np.append(items, rest), np.append(scores, np.zeros(len(rest)))
         return rows[: query.k], items[: query.k], scores[: query.k], len(items) > query.k
 
@@ -152,7 +153,7 @@ def _anchor_of(query: Query) -> Anchor | None:
     return Anchor(to_points(*query.position)) if query.position else None
 
 
-def _fondness(shortlist: Shortlist) -> np.ndarray:
-    """Logits gained by old favourites, which the ranker of new places never saw."""
-    person = shortlist.person
-    return np.log1p((shortlist.pois[:, None] == person.pois) @ person.visits)
+def _revisit_bonus(candidates: Candidates) -> np.ndarray:
+    """log(1 + visits). The discovery ranker is trained on unvisited places only."""
+    profile = candidates.profile
+    return np.log1p((candidates.pois[:, None] == profile.pois) @ profile.visits)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recommender.compiled import kernel
-from recommender.geo import distance_km
+from wherenext.recommender.geo import distance_km
+from wherenext.recommender.jit import kernel
 
 # A second stop of one category is worth this share of its score.
 _REPEAT_WORTH = 0.05

@@ -10,10 +10,10 @@ import pytest
 import redis
 from starlette.testclient import TestClient
 
-from app.database.database import Database
-from app.settings import Settings, forget_environment
 from tests.support.backends import PostgreSQL, Redis
 from tests.support.processes import Wherenext
+from wherenext.app.database.engine import Database
+from wherenext.app.settings import Settings, forget_environment
 
 API_KEY = "api-key-of-the-tests"
 ADMIN_KEY = "admin-key-of-the-tests"
@@ -75,7 +75,7 @@ def database(settings):
 @pytest.fixture
 def open_client():
     """`with open_client(settings) as client`, for other settings or a second replica."""
-    from app.http.application import create_app
+    from wherenext.app.api.app import create_app
 
     def open_client(settings):
         return TestClient(create_app(settings), headers={"Authorization": f"Bearer {ADMIN_KEY}"})

@@ -1,8 +1,17 @@
-"""The settings of a whole training run."""
+"""The settings of a whole training run, and how it reports progress."""
+
+from collections.abc import Callable
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from training.sstgl.config import SstglConfig
+from wherenext.training.sstgl.config import SstglConfig
+
+# Called with the stage's name and the share of it that is done.
+Progress = Callable[[str, float], None]
+
+
+def silent(stage: str, done: float) -> None:
+    pass
 
 
 class TrainingConfig(BaseModel):

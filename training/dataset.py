@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from recommender.history import History
-from recommender.places import Places
+from wherenext.recommender.pois import PoiTable
+from wherenext.recommender.types import History
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,11 @@ class Dataset:
     """One row for each check-in, grouped by user, and within a user in the order of `History`."""
 
     user: np.ndarray  # int32 rows of `user_keys`, ascending
-    poi: np.ndarray  # int32 keys, which are also the rows of `places`
+    poi: np.ndarray  # int32 keys, which are also the rows of `pois`
     time: np.ndarray  # float64 Unix seconds, NaN where unknown
     count: np.ndarray  # int32 visits that the row stands for
     user_keys: np.ndarray  # int64, ascending
-    places: Places
+    pois: PoiTable
 
     def __len__(self) -> int:
         return len(self.user)
@@ -29,7 +29,7 @@ class Dataset:
 
     @property
     def n_pois(self) -> int:
-        return len(self.places)
+        return len(self.pois)
 
     @cached_property
     def starts(self) -> np.ndarray:

@@ -7,27 +7,26 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from recommender.model import Model
-from recommender.policy import Policy
-from recommender.query import Query
-from recommender.ranker import Ranker
-from recommender.recommender import Recommender
-from recommender.shortlist import Shortlister
-from training.config import TrainingConfig
-from training.dataset import Dataset
-from training.evaluation.metrics import recall
-from training.evaluation.split import TEST, Split, new_places
-from training.progress import Progress, silent
-from training.ranker.examples import Examples
-from training.ranker.lists import collect, discovery_cases, next_cases
-from training.ranker.tables import build_model, catalogue_of
-from training.sstgl.embeddings import Embeddings
-from training.torch_process import TorchProcess
+from wherenext.recommender.model import Model
+from wherenext.recommender.pois import Policy
+from wherenext.recommender.ranker import Ranker
+from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.retriever import Retriever
+from wherenext.recommender.types import Query
+from wherenext.training.config import Progress, TrainingConfig, silent
+from wherenext.training.dataset import Dataset
+from wherenext.training.evaluation.metrics import recall
+from wherenext.training.process import TorchProcess
+from wherenext.training.ranker.batch import Examples
+from wherenext.training.ranker.build_model import build_model, catalogue_of
+from wherenext.training.ranker.examples import collect, discovery_cases, next_cases
+from wherenext.training.split import TEST, Split, new_visits
+from wherenext.training.sstgl.embeddings import Embeddings
 
 # With fewer lists than this, a fitted ranker is no better than the blend that is set by hand.
 FEWEST_LISTS = 200
-MOST_CHECKED_USERS = 1000
-_FIT_EMBEDDINGS = "training.sstgl.fit:fit"
+MAX_VALIDATION_USERS = 1000
+_FIT_EMBEDDINGS = "wherenext.training.sstgl.fit:fit"
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,12 @@ def train(
 ) -> Trained:
     started, seed = time.perf_counter(), config.sstgl.seed
     rng = np.random.default_rng(seed)
-    newest = Split.by_time(data, fewest_places=2).part == TEST
+    newest = Split.by_time(data, min_pois=2).part == TEST
     past, future = data.select(~newest), data.select(newest)
-    users, targets = new_places(past, future)
+    users, targets = new_visits(past, future)
     order = rng.permutation(len(users))
-    checked, taught = np.split(order, [min(len(users) // 5, MOST_CHECKED_USERS)])
-    checked, taught = np.sort(checked), taught[: config.ranker_users]
+    val_users, train_users = np.split(order, [min(len(users) // 5, MAX_VALIDATION_USERS)])
+    val_users, train_users = np.sort(val_users), train_users[: config.ranker_users]
     timed_rows = rng.permutation(np.flatnonzero(newest & ~np.isnan(data.time)))
 
     with TorchProcess() as torch:
@@ -54,24 +53,24 @@ def train(
         def fit(examples: Examples | None) -> Ranker | None:
             if examples is None or len(examples.features) < FEWEST_LISTS:
                 return None
-            return torch.call("training.ranker.fit:fit_ranker", examples, seed)
+            return torch.call("wherenext.training.ranker.fit:fit_ranker", examples, seed)
 
         draft: Embeddings = torch.call(
             _FIT_EMBEDDINGS, past, config.sstgl, future, progress=progress
         )
         progress("Fitting the rankers", 0)
         model = build_model(past, draft.users, draft.pois)
-        rehearsal = Shortlister(catalogue_of(past, policy), model)
+        draft_retriever = Retriever(catalogue_of(past, policy), model)
         progress("Fitting the rankers", 0.2)
-        cases = discovery_cases(rehearsal, past, future, users[taught], seed)
-        ranker = fit(collect(rehearsal, cases, seed))
+        cases = discovery_cases(draft_retriever, past, future, users[train_users], seed)
+        ranker = fit(collect(draft_retriever, cases, seed))
         progress("Fitting the rankers", 0.6)
-        cases = next_cases(rehearsal, data, timed_rows[: config.next_checkins])
-        next_ranker = fit(collect(rehearsal, cases, seed))
-        recommender = Recommender(rehearsal.catalogue, replace(model, ranker=ranker))
-        quality = _quality(recommender, past, users[checked], targets[checked])
+        cases = next_cases(draft_retriever, data, timed_rows[: config.next_checkins])
+        next_ranker = fit(collect(draft_retriever, cases, seed))
+        recommender = Recommender(draft_retriever.catalogue, replace(model, ranker=ranker))
+        quality = _quality(recommender, past, users[val_users], targets[val_users])
         progress("Fitting the rankers", 1)
-        del model, rehearsal, recommender, cases
+        del model, draft_retriever, recommender, cases
 
         final: Embeddings = torch.call(
             _FIT_EMBEDDINGS,
@@ -98,7 +97,7 @@ def tuned(
 ) -> TrainingConfig:
     with TorchProcess() as torch:
         best = torch.call(
-            "training.tuning:tune", data, config.sstgl, budget_seconds, progress=progress
+            "wherenext.training.tuning:tune", data, config.sstgl, budget_seconds, progress=progress
         )
     return config.model_copy(update={"sstgl": best})
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import optuna
 
-from training.dataset import Dataset
-from training.evaluation.split import Split
-from training.progress import Progress, silent
-from training.sstgl.config import PRETEXT, SPATIAL, TEMPORAL, SstglConfig, Variant
-from training.sstgl.fit import fit
-from training.sstgl.validation import Validation
-from training.sstgl.views import usable_variants
+from wherenext.training.config import Progress, silent
+from wherenext.training.dataset import Dataset
+from wherenext.training.split import Split
+from wherenext.training.sstgl.config import PRETEXT, SPATIAL, TEMPORAL, SstglConfig, Variant
+from wherenext.training.sstgl.fit import Validation, fit
+from wherenext.training.sstgl.views import usable_variants
 
 # The best of many noisy trials looks this much better than it is, so less is not worth a change.
 LEAST_GAIN = 1.01
@@ -22,7 +21,7 @@ def tune(
     data: Dataset, config: SstglConfig, budget_seconds: float, progress: Progress = silent
 ) -> SstglConfig:
     """Each user's newest places stay unseen, since the quality gate measures on them."""
-    split = Split.by_time(data, fewest_places=2)
+    split = Split.by_time(data, min_pois=2)
     return search(split.train, split.validation, config, budget_seconds, progress=progress)
 
 
@@ -95,4 +94,4 @@ def _suggest(trial: optuna.Trial, config: SstglConfig, variants: list[Variant]) 
     for name, users in (("spatial_ratio", SPATIAL), ("temporal_ratio", TEMPORAL)):
         if variant in users and variant not in PRETEXT:
             choose(name, 0.1, 0.3, 0.5, 0.9)
-    return config.but(**changes)
+    return config.replace(**changes)

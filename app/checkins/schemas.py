@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from app.fields import TIME_FORMATS, Id, PastTime, Positioned
+from wherenext.app.fields import TIME_FORMATS, Id, PastTime, Positioned
 
 _DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
 

@@ -1,6 +1,6 @@
-"""`python -m app.cli`, which is `wherenext` without the installed script."""
+"""`python -m wherenext.app.cli`, which is `wherenext` without the installed script."""
 
-from app.cli.main import main
+from wherenext.app.cli.main import main
 
 if __name__ == "__main__":
     main()

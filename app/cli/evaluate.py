@@ -3,16 +3,17 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, echo
+from typer import Argument, Context, Option, echo
 
-AS_IN_IMPORT = "As for `wherenext import`."
+from wherenext.app.cli import data
 
 
-def command(
+def evaluate(
+    context: Context,
     checkins: Annotated[
         list[Path] | None, Argument(help="Files of check-ins. With none, the database.")
     ] = None,
-    pois: Annotated[Path | None, Option(help="A file of places.")] = None,
+    pois: data.Pois = None,
     validation: Annotated[Path | None, Option(help="The validation part of split files.")] = None,
     test: Annotated[Path | None, Option(help="The test part of split files.")] = None,
     protocol: Annotated[
@@ -40,27 +41,26 @@ def command(
     sweeps: Annotated[bool, Option("--sweeps", help="Sweep τ, r and ρ: up to 26 fits.")] = False,
     report: Annotated[Path | None, Option(help="Write an HTML page with plots here.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    public: Annotated[bool, Option("--public", help=AS_IN_IMPORT)] = False,
-    columns: Annotated[list[str] | None, Option(help=AS_IN_IMPORT)] = None,
-    layout: Annotated[list[str] | None, Option(help=AS_IN_IMPORT)] = None,
-    date_format: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
-    timezone: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
-    encoding: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
-    sheet: Annotated[str | None, Option(help=AS_IN_IMPORT)] = None,
+    public: data.Public = False,
+    columns: data.Columns = None,
+    layout: data.Layout = None,
+    date_format: data.DateFormat = None,
+    timezone: data.Timezone = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
 ) -> None:
     """Compare models on held-out check-ins, from the database or from files."""
     from orjson import OPT_INDENT_2, dumps
 
-    from app.evaluating import inputs
-    from app.importing.options import ImportOptions
-    from app.problem import Problem
-    from app.progress_bars import progress_bar
-    from app.settings import Settings
-    from training.evaluation.comparison import compare, sweep
-    from training.evaluation.methods import Bench
-    from training.evaluation.replay import replay
-    from training.evaluation.tables import format_comparison, format_table
-    from training.torch_process import TorchProcess
+    from wherenext.app.cli import evaluate_inputs as inputs
+    from wherenext.app.importing.options import ImportOptions
+    from wherenext.app.problem import Problem
+    from wherenext.app.runtime.progress import progress_bar
+    from wherenext.app.settings import Settings
+    from wherenext.training.evaluation.compare import Experiment, compare, sweep
+    from wherenext.training.evaluation.replay import replay
+    from wherenext.training.evaluation.text_report import format_comparison, format_table
+    from wherenext.training.process import TorchProcess
 
     if protocol == "replay" and (methods or report or sweeps or trials or seeds > 1 or test):
         raise Problem(
@@ -70,16 +70,7 @@ def command(
         raise Problem(f"--report {report} must name a file in a folder that exists.")
     names, settings = inputs.chosen_methods(methods, protocol), Settings()
     if checkins or pois or validation or test:
-        options = ImportOptions(
-            layouts=tuple(layout or ()),
-            columns=tuple(columns or ()),
-            date_format=date_format,
-            timezone=timezone,
-            encoding=encoding,
-            sheet=sheet,
-            public=public,
-            private_categories=settings.policy.private_categories,
-        )
+        options = ImportOptions.from_flags(context.params, settings.policy)
         split = inputs.from_files(checkins or [], validation, test, pois, options)
         config = settings.training
     else:
@@ -98,11 +89,11 @@ def command(
         )
         return
     with progress_bar() as progress, TorchProcess() as torch:
-        bench = Bench(split, protocol, config, settings.policy, torch)
-        result = compare(bench, names, seeds, trials, progress)
-        result.sweeps.update(sweep(bench, progress) if sweeps else {})
+        experiment = Experiment(split, protocol, config, settings.policy, torch)
+        result = compare(experiment, names, seeds, trials, progress)
+        result.sweeps.update(sweep(experiment, progress) if sweeps else {})
     echo(dumps(result, option=OPT_INDENT_2) if as_json else format_comparison(result))
     if report:
-        from training.evaluation.report import report_page
+        from wherenext.training.evaluation.report import report_page
 
         report.write_text(report_page(result), encoding="utf-8")

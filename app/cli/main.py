@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from app.cli import demo, evaluate, export, import_, keys, recommend, serve, train, worker
+from wherenext.app.cli import data, evaluate, models, service
 
 cli = typer.Typer(
     help="Recommends places from check-ins. Settings come from WHERENEXT_* variables.",
@@ -14,8 +14,15 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, import_, train, serve, worker, keys, recommend, evaluate, export):
-    cli.command(module.__name__.removeprefix("app.cli.").rstrip("_"))(module.command)
+cli.command("demo")(service.demo)
+cli.command("import")(data.import_)
+cli.command("train")(models.train)
+cli.command("serve")(service.serve)
+cli.command("worker")(service.worker)
+cli.command("keys")(service.keys)
+cli.command("recommend")(models.recommend)
+cli.command("evaluate")(evaluate.evaluate)
+cli.command("export")(data.export)
 
 
 def main() -> None:
@@ -34,7 +41,7 @@ def _one_line(error: Exception) -> str | None:
     from pydantic import ValidationError
     from pydantic_settings import SettingsError
 
-    from app.database.faults import as_problem
+    from wherenext.app.database.errors import as_problem
 
     if problem := as_problem(error):
         return problem.detail

@@ -1,16 +1,35 @@
 """Serves the console's files, and the two things that its page cannot know by itself."""
 
+import secrets
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
+from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 from xstatic.pkg import leaflet
 
-from app.console.demo_key import demo_key_for
-from app.settings import Settings
+from wherenext.app.settings import DEMO_KEY_PREFIX, Settings
+
+_LOOPBACK_NAMES = ("127.0.0.1", "localhost")
+
+
+def new_demo_key() -> SecretStr:
+    return SecretStr(DEMO_KEY_PREFIX + secrets.token_hex(20))
+
+
+def demo_key_for(request: Request, settings: Settings) -> str | None:
+    """Another site fails on `Origin`; one that points its own name at 127.0.0.1, on `Host`."""
+    key = settings.admin_key.get_secret_value() if settings.admin_key else ""
+    host = request.headers.get("host", "")
+    own_page = (
+        host.partition(":")[0] in _LOOPBACK_NAMES
+        and request.headers.get("origin") == f"http://{host}"
+    )
+    return key if settings.is_demo and own_page else None
+
 
 _STATIC = Path(__file__).parent / "static"
 # Spelled out, because some systems' own tables call a script plain text.

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Column, Connection, MetaData, Select, Table, select, tuple_, update
 
-from app.database.inserts import insert_values
+from wherenext.app.database.batches import insert_values
 
 _KINDS = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 
 
-def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
+def bulk_insert(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     if rows.is_empty():
         return
     if connection.dialect.name == "postgresql":
@@ -31,7 +31,7 @@ def append(connection: Connection, table: Table, rows: pl.DataFrame) -> None:
     insert_values(connection, table, rows.columns, values)
 
 
-def read(connection: Connection, query: Select) -> pl.DataFrame:
+def read_frame(connection: Connection, query: Select) -> pl.DataFrame:
     with connection.execute(query) as result:
         return _frame(query, result.cursor.fetchall())
 
@@ -41,16 +41,18 @@ def _frame(query: Select, rows: Any) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def fetch(connection: Connection, query: Select, table: Table, keys: pl.DataFrame) -> pl.DataFrame:
+def select_by_keys(
+    connection: Connection, query: Select, table: Table, keys: pl.DataFrame
+) -> pl.DataFrame:
     """Runs the query on the rows of `table` that match a row of `keys`."""
     if keys.is_empty():
         return _frame(query, [])
     with _uploaded(connection, table, keys) as wanted:
         match = tuple_(*(table.c[name] for name in keys.columns)).in_(select(wanted))
-        return read(connection, query.where(match))
+        return read_frame(connection, query.where(match))
 
 
-def amend(
+def bulk_update(
     connection: Connection, table: Table, rows: pl.DataFrame, *, add: str = "", **fixed: int
 ) -> None:
     """Finds each row by its primary key, and sets its other columns, or adds to the one named."""
@@ -75,6 +77,6 @@ def _uploaded(connection: Connection, like: Table, rows: pl.DataFrame) -> Iterat
             connection.exec_driver_sql(f"SET LOCAL enable_{plan} = off")
         connection.exec_driver_sql("SET LOCAL jit = off")
     uploaded.create(connection)
-    append(connection, uploaded, rows)
+    bulk_insert(connection, uploaded, rows)
     yield uploaded
     uploaded.drop(connection)

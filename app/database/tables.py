@@ -1,6 +1,7 @@
-"""Users, places and check-ins. Other subjects keep their tables in their own folders."""
+"""Every SQL table."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -90,4 +91,72 @@ feedback = Table(
     Column("time", BigInteger, primary_key=True),
     Column("request_id", Text),
     sqlite_with_rowid=False,
+)
+
+
+# The impression log.
+served_lists = Table(
+    "served_lists",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("request_id", Text, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("user_key", Integer, index=True),  # null for a visitor with no stored data
+    Column("model_version", Text),
+    Column("strategy", Text, nullable=False),
+    Column("pois", Text),  # ",3,17,", so that LIKE finds a key; null with no user
+)
+
+
+# Generated keys. They are kept in SQL so that replicas agree.
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("expires_at", BigInteger),  # set once a rotation has replaced the key
+)
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("status", Text, nullable=False, index=True),
+    Column("trigger", Text, nullable=False),
+    Column("stage", Text),
+    Column("progress", Double, nullable=False, server_default="0"),
+    Column("reason", Text),
+    Column("version", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("started_at", BigInteger),
+    Column("finished_at", BigInteger),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    # Only the holder of this token may report on the job, so a worker that stalled cannot publish.
+    Column("lease", Text),
+    Column("lease_ends_at", BigInteger),
+    # The data as the job started: `state.revision`, and the number of user-place pairs.
+    Column("data_revision", BigInteger),
+    Column("data_size", BigInteger),
+)
+
+# The settings that tuning chose: at most one row.
+tuning = Table(
+    "tuning",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("settings", JSON, nullable=False),
+)
+
+
+# Each stored model. `state.model_version` names the active one.
+versions = Table(
+    "versions",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("created_at", BigInteger, nullable=False),
+    Column("retired_at", BigInteger),  # when it last stopped being the active one
+    Column("rejection", Text),  # the quality gate's reason
+    Column("metrics", JSON, nullable=False),
+    Column("settings", JSON, nullable=False),
 )

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from app.demo.habits import People
-from app.demo.streets import NEIGHBOURHOODS, sample_sites, to_degrees
-from app.demo.venues import CATEGORIES, choose_categories, choose_names
+from wherenext.app.demo.people import People
+from wherenext.app.demo.streets import NEIGHBOURHOODS, sample_sites, to_degrees
+from wherenext.app.demo.venues import CATEGORIES, choose_categories, choose_names
 
 DAYS = 70
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.demo.streets import NEIGHBOURHOODS
+from wherenext.app.demo.streets import NEIGHBOURHOODS
 
 
 class Category(NamedTuple):

@@ -3,17 +3,17 @@
 import numpy as np
 import polars as pl
 
-from app.exporting.tables import Tables
-from app.problem import Problem
-from app.versions.versions import active_and_pinned
-from model_store.format import UnusableModel
-from model_store.store import ModelStore
-from recommender.model import Model
+from wherenext.app.exporting.exporter import SnapshotReader
+from wherenext.app.models.registry import active_and_pinned
+from wherenext.app.problem import Problem
+from wherenext.model_store.store import ModelStore
+from wherenext.recommender.model import Model
+from wherenext.recommender.types import UnusableModel
 
 
-def embeddings(tables: Tables, store: ModelStore) -> tuple[str, dict[str, pl.DataFrame]]:
+def embeddings(reader: SnapshotReader, store: ModelStore) -> tuple[str, dict[str, pl.DataFrame]]:
     """The version, and a frame for users and one for places."""
-    version, _ = active_and_pinned(tables.snapshot)
+    version, _ = active_and_pinned(reader.snapshot)
     if version is None:
         raise Problem("There is no model yet. Run `wherenext train`, or leave out --embeddings.")
     try:
@@ -23,9 +23,9 @@ def embeddings(tables: Tables, store: ModelStore) -> tuple[str, dict[str, pl.Dat
     seen = np.flatnonzero(model.poi_vectors.any(axis=1))
     return version, {
         "user_embeddings": _frame(
-            "user_id", tables.user_ids.gather(model.user_keys), model.user_vectors
+            "user_id", reader.user_ids.gather(model.user_keys), model.user_vectors
         ),
-        "poi_embeddings": _frame("poi_id", tables.poi_ids.gather(seen), model.poi_vectors[seen]),
+        "poi_embeddings": _frame("poi_id", reader.poi_ids.gather(seen), model.poi_vectors[seen]),
     }
 
 

@@ -1,20 +1,73 @@
-"""One snapshot of the database into a folder."""
+"""Writes one snapshot of the database to a folder."""
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
+from sqlalchemy import Column, Connection, Select, select
 
-from app.database.database import Database
-from app.exporting.folder import FORMAT_VERSION, HEADERS, MANIFEST, escaped, exported_files
-from app.exporting.tables import Tables
-from app.problem import Problem
-from model_store.store import ModelStore
-from training.progress import Progress, silent
+from wherenext.app.database.bulk import read_frame
+from wherenext.app.database.engine import Database
+from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois, state, users
+from wherenext.app.exporting.format import (
+    FORMAT_VERSION,
+    HEADERS,
+    MANIFEST,
+    escaped,
+    exported_files,
+)
+from wherenext.app.problem import Problem
+from wherenext.model_store.store import ModelStore
+from wherenext.training.config import Progress, silent
+
+KEYS_AT_ONCE = 2000
+
+
+class SnapshotReader:
+    """Each table comes in batches, at least one, with the columns that `HEADERS` gives it."""
+
+    def __init__(self, snapshot: Connection, progress: Progress) -> None:
+        self.snapshot, self.progress = snapshot, progress
+        counters = select(state.c.next_user_key, state.c.next_poi_key)
+        self._users, self._pois = snapshot.execute(counters).one()
+        self.user_ids = self._ids(users.c.user_id, self._users)
+        self.poi_ids = self._ids(pois.c.poi_id, self._pois)
+
+    def pois(self) -> Iterator[pl.DataFrame]:
+        query = select(*(pois.c[name] for name in HEADERS["pois"])).order_by(pois.c.key)
+        return self._batches(query, pois.c.key, self._pois)
+
+    def checkins(self) -> Iterator[pl.DataFrame]:
+        """The order of the rows is what carries the arrival of visits without a time."""
+        for rows in self._batches(select(checkins), checkins.c.user_key, self._users):
+            yield self._named(rows.sort("user_key", "time", "arrival", "poi_key"), "checkins")
+
+    def feedback(self) -> Iterator[pl.DataFrame]:
+        for rows in self._batches(select(feedback), feedback.c.user_key, self._users):
+            yield self._named(rows.sort("user_key", "time", "kind", "poi_key"), "feedback")
+
+    def _named(self, rows: pl.DataFrame, table: str) -> pl.DataFrame:
+        time = pl.from_epoch("time", "us").dt.replace_time_zone("UTC")
+        return rows.with_columns(
+            user_id=self.user_ids.gather(rows["user_key"]),
+            poi_id=self.poi_ids.gather(rows["poi_key"]),
+            timestamp=pl.when(pl.col("time") != NO_TIME).then(time),
+        ).select(HEADERS[table])
+
+    def _ids(self, column: Column[str], count: int) -> pl.Series:
+        """By key, with nulls for erased users."""
+        keys, ids = read_frame(self.snapshot, select(column.table.c.key, column))
+        return pl.repeat(None, count, dtype=pl.String, eager=True).scatter(keys, ids)
+
+    def _batches(self, query: Select, key: Column[int], count: int) -> Iterator[pl.DataFrame]:
+        for first in range(0, count + 1, KEYS_AT_ONCE):
+            self.progress(f"Exporting {key.table.name}", first / (count + 1))
+            yield read_frame(self.snapshot, query.where(key >= first, key < first + KEYS_AT_ONCE))
+
 
 _NAMES = [*HEADERS, "user_embeddings", "poi_embeddings"]
 
@@ -56,20 +109,20 @@ def _write_draft(
     now = datetime.now(UTC).isoformat(timespec="seconds")
     manifest = {"wherenext_export": FORMAT_VERSION, "format": suffix, "created_at": now}
     with database.snapshot() as snapshot:
-        tables = Tables(snapshot, progress)
-        contents: dict[str, Iterable[pl.DataFrame]] = {
-            name: getattr(tables, name)() for name in HEADERS
+        reader = SnapshotReader(snapshot, progress)
+        tables: dict[str, Iterable[pl.DataFrame]] = {
+            name: getattr(reader, name)() for name in HEADERS
         }
         if models:
             # Loading a model's code takes longer than most exports.
-            from app.exporting.embeddings import embeddings
+            from wherenext.app.exporting.embeddings import embeddings
 
-            manifest["model_version"], frames = embeddings(tables, models)
-            contents |= {name: [frame] for name, frame in frames.items()}
+            manifest["model_version"], frames = embeddings(reader, models)
+            tables |= {name: [frame] for name, frame in frames.items()}
         write = _write_csv if suffix == "csv" else _write_parquet
         counts = {
             f"{name}.{suffix}": write(rows, draft / f"{name}.{suffix}")
-            for name, rows in contents.items()
+            for name, rows in tables.items()
         }
     (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
     for name in [*counts, MANIFEST]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.fields import Id, Input
+from wherenext.app.fields import Id, Input
 
 Kind = Literal["dismiss", "click"]
 

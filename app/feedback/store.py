@@ -2,18 +2,18 @@
 
 from sqlalchemy import Connection, delete, insert, select
 
-from app.database.change import Change
-from app.database.clock import now
-from app.database.tables import feedback, pois
-from app.feedback.schemas import Feedback, Kind, StoredFeedback
-from app.fields import from_micros
-from app.pois.store import find_place
-from app.users.store import find_user, touch_or_add_user, touch_users
+from wherenext.app.database.clock import now
+from wherenext.app.database.tables import feedback, pois
+from wherenext.app.database.transaction import WriteTransaction
+from wherenext.app.database.users import bump_or_add_user, bump_user_revisions, find_user
+from wherenext.app.feedback.schemas import Feedback, Kind, StoredFeedback
+from wherenext.app.fields import from_micros
+from wherenext.app.pois.store import find_poi
 
 
-def store_feedback(change: Change, user_id: str, sent: Feedback) -> StoredFeedback:
-    poi_key = find_place(change, sent.poi_id, or_deleted=True).key
-    row = {"user_key": touch_or_add_user(change, user_id), "kind": sent.kind, "poi_key": poi_key}
+def store_feedback(change: WriteTransaction, user_id: str, sent: Feedback) -> StoredFeedback:
+    poi_key = find_poi(change, sent.poi_id, or_deleted=True).key
+    row = {"user_key": bump_or_add_user(change, user_id), "kind": sent.kind, "poi_key": poi_key}
     same = select(feedback.c.time, feedback.c.request_id).filter_by(**row)
     earlier = change.connection.execute(same).all()
     # A place is dismissed once, and clicked once in each list, so a retry is safe.
@@ -31,13 +31,13 @@ def store_feedback(change: Change, user_id: str, sent: Feedback) -> StoredFeedba
     )
 
 
-def undo_dismissal(change: Change, user_id: str, poi_id: str) -> None:
-    poi_key = find_place(change, poi_id, or_deleted=True).key
+def undo_dismissal(change: WriteTransaction, user_id: str, poi_id: str) -> None:
+    poi_key = find_poi(change, poi_id, or_deleted=True).key
     if (user_key := find_user(change.connection, user_id)) is not None:
         change.connection.execute(
             delete(feedback).filter_by(user_key=user_key, kind="dismiss", poi_key=poi_key)
         )
-        touch_users(change, [user_key])
+        bump_user_revisions(change, [user_key])
 
 
 def read_feedback(

@@ -2,11 +2,10 @@
 
 import re
 
-from app.importing.fields import CHECKINS, PAIRS, POIS
-from app.importing.layouts import SHAPES
-from app.importing.options import ImportOptions
-from app.importing.table import Table
-from app.problem import Problem
+from wherenext.app.importing.options import ImportOptions
+from wherenext.app.importing.schema import CHECKINS, PAIRS, POIS, SHAPES
+from wherenext.app.importing.sniff import Table
+from wherenext.app.problem import Problem
 
 # What a column that holds a time might be called, and what its cells look like.
 _TIME = r"\b(year|day|hour)$|date|time(?!.?zone)", SHAPES["timestamp"] + r"|\w+ \w+,? (19|20)\d\d"
@@ -18,12 +17,12 @@ _PAIR = r".*?-?\d+\.\d+[,; ]+-?\d+\.\d+\W*"
 def match_columns(table: Table, options: ImportOptions) -> dict[str, int]:
     chosen = _chosen(table, options)
     columns = {field: column for field, column in chosen.items() if column is not None}
-    for field in table.content.fields:
+    for field in table.records.fields:
         if field in chosen:
             continue
         taken = columns.values()
         free = ["" if i in taken else name for i, name in enumerate(table.header)]
-        found = table.content.candidates(field, free)
+        found = table.records.candidates(field, free)
         if len(found) > 1:
             names = " or ".join(repr(table.header[column]) for column in found)
             raise Problem(
@@ -33,7 +32,7 @@ def match_columns(table: Table, options: ImportOptions) -> dict[str, int]:
         if found:
             columns[field] = found[0]
     _require(table, columns)
-    if table.content is CHECKINS and "name" in columns.keys() - chosen.keys():
+    if table.records is CHECKINS and "name" in columns.keys() - chosen.keys():
         name = table.header[columns["name"]]
         if name.lower() == "name" and columns.keys().isdisjoint(["lat", "category", *PAIRS]):
             raise Problem(
@@ -48,12 +47,12 @@ def _chosen(table: Table, options: ImportOptions) -> dict[str, int | None]:
     """A name counts in each file that has it. Beside `user_id`, numbers are of the check-ins."""
     choices = options.chosen_columns
     names = {name.casefold(): column for column, name in enumerate(table.header)}
-    if table.content is not POIS or "user_id" not in dict(choices):
+    if table.records is not POIS or "user_id" not in dict(choices):
         names = {str(column + 1): column for column in range(len(table.header))} | names
     return {
         field: names[name.casefold()] if name else None
         for field, name in choices
-        if field in table.content.fields and (not name or name.casefold() in names)
+        if field in table.records.fields and (not name or name.casefold() in names)
     }
 
 
@@ -77,7 +76,7 @@ def check_no_zone_column(table: Table, columns: dict[str, int]) -> None:
 
 
 def _require(table: Table, columns: dict[str, int]) -> None:
-    needed = list(table.content.required)
+    needed = list(table.records.required)
     if "lat" in columns or "lon" in columns:
         needed += ["lat", "lon"]
     for field in needed:
@@ -98,7 +97,7 @@ def _notice_unused(table: Table, columns: dict[str, int], settled: set[str]) -> 
         names, shape = _TIME_BESIDE_A_DATE if "date" in columns else _TIME
         is_time = re.search(names, name, re.IGNORECASE) or _most(shape, cells)
         label = name or str(column + 1)
-        if table.content is CHECKINS and "timestamp" not in settled and is_time:
+        if table.records is CHECKINS and "timestamp" not in settled and is_time:
             raise Problem(
                 f"{table.path}: is {label!r} the time of each check-in? Pass --columns "
                 f"'timestamp={label}' if so, and --columns timestamp= if not."

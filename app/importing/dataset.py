@@ -6,14 +6,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.database.tables import NO_TIME
-from app.importing.combining import FILE_STEP, distinct, numbered_users, settled
-from app.importing.options import DEFAULTS, ImportOptions
-from app.importing.sources import find_tables
-from app.importing.staging import stage
-from recommender.places import Place, Places
-from training.dataset import Dataset
-from training.progress import silent
+from wherenext.app.checkins.arrays import dataset_of, in_history_order
+from wherenext.app.database.tables import NO_TIME
+from wherenext.app.importing.dedupe import (
+    FILE_STEP,
+    dedupe_checkins,
+    fill_default_flags,
+    numbered_users,
+)
+from wherenext.app.importing.options import DEFAULTS, ImportOptions
+from wherenext.app.importing.sniff import find_tables
+from wherenext.app.importing.staging import stage
+from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.training.config import silent
+from wherenext.training.dataset import Dataset
 
 
 def read_dataset(
@@ -28,29 +34,26 @@ def read_dataset(
     tables = find_tables([path for part in parts for path in part], pois_path, options)
     with stage(tables, options, silent) as staged:
         rows = staged.checkins.rows().collect()
-        places = settled(staged.places(), options).with_row_index("key")
+        places = fill_default_flags(staged.places(), options).with_row_index("key")
     users = numbered_users(rows, pl.col("origin").min())
     keys = places.select("poi_id", poi_key="key")
-    rows = distinct(rows.join(users, on="user_id").join(keys, on="poi_id")).rename(
+    rows = dedupe_checkins(rows.join(users, on="user_id").join(keys, on="poi_id")).rename(
         {"poi_key": "key"}
     )
-    untimed = pl.col("time") == NO_TIME
-    rows = rows.sort("user", "time", pl.when(untimed).then("origin"), "key")
-
     visitors = rows.group_by("key").agg(visitors=pl.col("user").n_unique())
     places = places.join(visitors, on="key", how="left", maintain_order="left").with_columns(
         pl.col("visitors").fill_null(0), hidden=pl.col("hidden") | pl.col("deleted")
     )
-    dataset = Dataset(
-        user=rows["user"].to_numpy().astype(np.int32),
-        poi=rows["key"].to_numpy().astype(np.int32),
-        time=np.where(rows["time"] == NO_TIME, np.nan, rows["time"].to_numpy() / 1e6),
-        count=rows["visits"].to_numpy().astype(np.int32),
-        user_keys=np.arange(users.height),
-        places=Places.from_rows(places.select(Place._fields).iter_rows()),
+    user, poi, visits = (
+        rows[name].to_numpy().astype(np.int32) for name in ("user", "key", "visits")
     )
+    time, origin = rows["time"].to_numpy(), rows["origin"].to_numpy()
+    user, poi, time, visits, order = in_history_order(
+        user, poi, time, visits, np.where(time == NO_TIME, origin, 0)
+    )
+    pois = PoiTable.from_rows(places.select(PoiRow._fields).iter_rows())
     part_of_table = np.array([_part_of(table.path, parts) for table in tables])
-    return dataset, part_of_table[rows["origin"].to_numpy() // FILE_STEP]
+    return dataset_of(user, poi, time, visits, pois), part_of_table[origin[order] // FILE_STEP]
 
 
 def _part_of(file: Path, parts: Sequence[Sequence[Path]]) -> int:

@@ -4,25 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
-from sqlalchemy import and_, func, select
+from sqlalchemy import func, select
 
-from app.database.database import Database
-from app.database.tables import NO_TIME, pois
-from app.importing.options import DEFAULTS, ImportOptions
-from app.importing.report import Report
-from app.importing.sources import find_tables
-from app.importing.staging import Staged, stage
-from app.importing.storing.checkin_ids import refuse_reused_ids
-from app.importing.storing.checkins import store_checkins
-from app.importing.storing.feedback import store_feedback
-from app.importing.storing.places import store_places
-from app.importing.storing.turns import Turns
-from recommender.policy import VISITORS_TO_GO_PUBLIC
-from training.progress import Progress, silent
+from wherenext.app.database.engine import Database
+from wherenext.app.database.tables import NO_TIME, pois
+from wherenext.app.importing.load_checkins import refuse_reused_ids, store_checkins, store_feedback
+from wherenext.app.importing.load_entities import YieldingTransactions, store_pois
+from wherenext.app.importing.options import DEFAULTS, ImportOptions
+from wherenext.app.importing.report import Report
+from wherenext.app.importing.sniff import find_tables
+from wherenext.app.importing.staging import Staged, stage
+from wherenext.recommender.pois import is_held_back
+from wherenext.training.config import Progress, silent
 
-_HELD_BACK = and_(
-    pois.c.provisional, pois.c.private.is_(None), pois.c.visitors < VISITORS_TO_GO_PUBLIC
-)
+_HELD_BACK = is_held_back(pois.c.provisional & pois.c.private.is_(None), pois.c.visitors)
 _GAPS = select(func.count().filter(_HELD_BACK), func.count().filter(pois.c.lat.is_(None))).where(
     ~pois.c.deleted
 )
@@ -47,10 +42,10 @@ def import_files(
         )
         if options.dry_run:
             return report
-        turns = Turns(database)
-        poi_keys = store_places(turns, staged, report, progress)
-        store_checkins(turns, staged, poi_keys, report, progress)
-        store_feedback(turns, staged, poi_keys, report)
+        transactions = YieldingTransactions(database)
+        poi_keys = store_pois(transactions, staged, report, progress)
+        store_checkins(transactions, staged, poi_keys, report, progress)
+        store_feedback(transactions, staged, poi_keys, report)
     with database.read() as connection:
         report.held_back, report.unplaced = connection.execute(_GAPS).one()
     return report

@@ -1,14 +1,15 @@
 """What the flags of `wherenext import` say."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from app.importing.fields import USUAL_NAMES
-from app.importing.layouts import LAYOUTS
-from app.problem import Problem
-from recommender.policy import HOME_CATEGORIES
+from wherenext.app.importing.schema import COLUMN_ALIASES, LAYOUTS
+from wherenext.app.problem import Problem
+from wherenext.recommender.pois import Policy
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,24 @@ class ImportOptions:
     dry_run: bool = False
     # Where bad rows go. Without it, the first one stops the import.
     invalid_rows: Path | None = None
-    private_categories: tuple[str, ...] = HOME_CATEGORIES
+    policy: Policy = dataclasses.field(default_factory=Policy)
+
+    @classmethod
+    def from_flags(cls, flags: dict[str, Any], policy: Policy) -> "ImportOptions":
+        """Takes those of a command's parsed flags that are options."""
+        names = flags.keys() & {each.name for each in dataclasses.fields(cls)}
+        given = {name: flags[name] for name in names if flags[name]}
+        return cls(layouts=tuple(flags["layout"] or ()), policy=policy, **given)
 
     def __post_init__(self) -> None:
         for layout in self.layouts:
             if layout not in LAYOUTS:
                 raise Problem(f"--layout {layout} is not one of {', '.join(LAYOUTS)}.")
         for field, _ in self.chosen_columns:
-            if field not in USUAL_NAMES:
+            if field not in COLUMN_ALIASES:
                 raise Problem(
                     f"--columns takes FIELD=COLUMN, and {field!r} is not one of the fields "
-                    f"{', '.join(USUAL_NAMES)}."
+                    f"{', '.join(COLUMN_ALIASES)}."
                 )
         try:
             pl.select(pl.datetime(2000, 1, 1).dt.replace_time_zone(self.timezone))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from app.importing.table import Table
-from recommender.policy import VISITORS_TO_GO_PUBLIC
+from wherenext.app.importing.sniff import Table
+from wherenext.recommender.pois import VISITORS_TO_GO_PUBLIC
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,9 @@ class Reading:
         table = self.table
         layout = f", in the layout {table.layout}" if table.layout else ""
         if not layout and table.first_line > 2:
-            layout = f", from {table.grid.unit} {table.first_line} on"
-        rows = f"{_some(self.rows, 'row')} of {table.content.noun}"
-        yield f"{table.path}: {rows}, read as {table.grid.description}{layout}"
+            layout = f", from {table.source.unit} {table.first_line} on"
+        rows = f"{_some(self.rows, 'row')} of {table.records.noun}"
+        yield f"{table.path}: {rows}, read as {table.source.description}{layout}"
         names = [
             ascii(name)[1:-1] if name and not table.layout else f"column {number}"
             for number, name in enumerate(table.header, 1)

@@ -6,19 +6,56 @@ from pathlib import Path
 
 import polars as pl
 
-from app.database.tables import NO_TIME
-from app.importing.ahead import one_ahead
-from app.importing.combining import FILE_STEP, in_private_category, merged
-from app.importing.fields import CHECKINS, DETAILS, FLAGS, POIS
-from app.importing.invalid import InvalidRows
-from app.importing.options import ImportOptions
-from app.importing.report import Reading
-from app.importing.rows import RowReader
-from app.importing.table import Table
-from app.importing.waiting import Waiting
-from app.problem import Problem
-from app.scratch import scratch_folder
-from training.progress import Progress
+from wherenext.app.database.tables import NO_TIME
+from wherenext.app.exporting.format import escaped
+from wherenext.app.importing.columns import check_choices_used
+from wherenext.app.importing.dedupe import FILE_STEP, has_private_category, merge_pois
+from wherenext.app.importing.options import ImportOptions
+from wherenext.app.importing.report import Reading
+from wherenext.app.importing.schema import CHECKINS, DETAILS, FLAGS, POIS
+from wherenext.app.importing.sniff import Table
+from wherenext.app.importing.spool import Spool, prefetch
+from wherenext.app.importing.validate import RowReader
+from wherenext.app.problem import Problem
+from wherenext.app.runtime.scratch import scratch_folder
+from wherenext.training.config import Progress
+
+_HEADER = "file,line,reason,row\n"
+
+
+class InvalidRows:
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.count = 0
+
+    def add(self, table: Table, rows: pl.DataFrame) -> None:
+        """`rows` has the columns `line`, `error` and `row`."""
+        if rows.is_empty():
+            return
+        if self.path is None:
+            line, error = rows.select("line", "error").sort("line").row(0)
+            printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in error)
+            raise Problem(
+                f"{table.path}, {table.source.unit} {line}: {printable}. Nothing was stored; "
+                "--skip-invalid sets such rows aside."
+            )
+        lines = rows.select(pl.lit(str(table.path)), "line", "error", "row")
+        try:
+            if not self.count:
+                self._start(self.path)
+            with self.path.open("ab") as file:
+                lines.with_columns(escaped(pl.col(pl.String))).write_csv(file, include_header=False)
+        except OSError as error:
+            raise Problem(f"{self.path} cannot be written: {error}. See --invalid-rows.") from None
+        self.count += rows.height
+
+    def _start(self, path: Path) -> None:
+        if path.exists():
+            with path.open("rb") as file:
+                if not _HEADER.encode().startswith(file.read(len(_HEADER))):
+                    raise Problem(f"{path} holds other data. Name a new file with --invalid-rows.")
+        path.write_text(_HEADER, newline="")
+
 
 PLACES = pl.Schema(
     {"poi_id": pl.String}
@@ -41,13 +78,13 @@ class Staged:
         self.listed = PLACES.to_frame()  # the places of a places file
         self._mentioned = self.listed.select("poi_id")  # what other files say about theirs
         self.feedback = _FEEDBACK.to_frame()
-        self.checkins = Waiting(folder, _CHECKINS)
+        self.checkins = Spool(folder, _CHECKINS)
 
     def places(self) -> pl.DataFrame:
-        return merged(self.listed, self._mentioned)
+        return merge_pois(self.listed, self._mentioned)
 
     def refuse(self, rows: pl.DataFrame) -> None:
-        """Takes back check-ins, each with its `origin`, `fault` and `row`."""
+        """Takes back check-ins, each with its `origin`, `error` and `row`."""
         for number, table in enumerate(self.tables):
             own = rows.filter(pl.col("origin") // FILE_STEP == number)
             self.invalid.add(table, own.with_columns(line=pl.col("origin") % FILE_STEP))
@@ -57,11 +94,11 @@ class Staged:
         reader, count = RowReader(table, self.options), 0
         places, mentions = [], pl.DataFrame()
         order = _NO_ORDER if reader.holds_totals else pl.col("line")
-        for rows, bad, done in one_ahead(reader.batches()):
+        for rows, bad, done in prefetch(reader.batches()):
             self.invalid.add(table, bad)
             rows = rows.with_columns(origin=order + number * FILE_STEP)
             count += rows.height
-            if table.content is POIS:
+            if table.records is POIS:
                 places.append(_shaped(rows, PLACES).with_columns(rows["line"]))
             else:
                 self._keep_events(table, rows)
@@ -78,14 +115,16 @@ class Staged:
         self.readings.append(Reading(table, reader.columns, reader.remarks, count))
 
     def _keep_mentions(self, said: pl.DataFrame) -> None:
-        self._mentioned = merged(self._mentioned, said)
+        self._mentioned = merge_pois(self._mentioned, said)
         if "category" in said.columns:
             # A place can change its category between check-ins, and stays a home if it ever was.
-            homes = said.select("poi_id", "category").filter(in_private_category(self.options))
-            self._mentioned = self._mentioned.update(merged(homes), on="poi_id")
+            homes = said.filter(has_private_category(said, self.options.policy))
+            self._mentioned = self._mentioned.update(
+                merge_pois(homes.select("poi_id", "category")), on="poi_id"
+            )
 
     def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
-        if table.content is CHECKINS:
+        if table.records is CHECKINS:
             gaps = pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
             self.checkins.add(_shaped(rows, _CHECKINS).with_columns(gaps))
         else:
@@ -95,22 +134,25 @@ class Staged:
         places = places.unique(PLACES.names(), keep="first", maintain_order=True)
         first = pl.col("line").first().over("poi_id")
         again = places.with_columns(
-            fault=pl.format("poi_id '{}' has other details on line {}", "poi_id", first),
+            error=pl.format("poi_id '{}' has other details on line {}", "poi_id", first),
             row=pl.concat_str(pl.col(PLACES.names()).cast(pl.String).fill_null(""), separator=","),
         )
         self.invalid.add(table, again.filter(pl.col("line") != first))
-        self.listed = merged(self.listed, places.filter(pl.col("line") == first).drop("line"))
+        self.listed = merge_pois(self.listed, places.filter(pl.col("line") == first).drop("line"))
 
 
 @contextmanager
 def stage(tables: list[Table], options: ImportOptions, progress: Progress) -> Iterator[Staged]:
+    check_choices_used(tables, options)
     with scratch_folder() as folder:
         staged = Staged(folder, tables, options)
         try:
             for number, table in enumerate(tables):
                 staged.read(number, table, progress)
         except OSError as error:
-            raise Problem(f"Rows cannot wait in {folder}: {error}. Set TMPDIR elsewhere.") from None
+            raise Problem(
+                f"Rows cannot be spooled to {folder}: {error}. Set TMPDIR elsewhere."
+            ) from None
         yield staged
 
 

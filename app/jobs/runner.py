@@ -1,20 +1,21 @@
-"""Sees one leased job through: its process, heartbeat, time limit and result."""
+"""Runs one leased job: its process, heartbeat, time limit and result."""
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from threading import Event
 
-from app.database.database import Database
-from app.database.faults import as_problem
-from app.http.wakeups import wake_replicas
-from app.jobs.child import Failure, Step, Stopped, TrainingProcess
-from app.jobs.lease import Lease
-from app.jobs.outcome import Outcome, record
-from app.settings import Settings
-from app.versions.expiry import expire_versions
-from model_store.store import ModelStore
-from training.progress import Progress, silent
+from wherenext.app.database.engine import Database
+from wherenext.app.database.errors import as_problem
+from wherenext.app.jobs.process import Failure, ProgressUpdate, Stopped, TrainingProcess
+from wherenext.app.jobs.queue import Job, Lease, claim_new, find_job
+from wherenext.app.jobs.result import JobResult, record
+from wherenext.app.models.registry import expire_versions
+from wherenext.app.problem import Problem
+from wherenext.app.runtime.redis_client import notify_model_changed
+from wherenext.app.settings import Settings
+from wherenext.model_store.store import ModelStore
+from wherenext.training.config import Progress, silent
 
 HEARTBEAT_SECONDS = 0.5
 
@@ -32,19 +33,19 @@ def run_job(
     limit = settings.job_time_limit_seconds + (tune_seconds or 0)
     with TrainingProcess(settings, tune_seconds) as process:
         result = _watch(process, database, lease, limit, stop or Event(), progress)
-    if isinstance(result, Outcome):
+    if isinstance(result, JobResult):
         store = ModelStore(settings.model_location)
         if record(database, settings, lease, result):
-            wake_replicas(settings.redis_url)
+            notify_model_changed(settings.redis_url)
             expire_versions(database, store, settings)
         elif result.version:
             store.delete(result.version)
         return
     with database.exclusive() as connection:
         if result is None:
-            lease.hand_back(connection)
+            lease.requeue(connection)
         elif isinstance(result, Stopped):
-            lease.lapse(connection)
+            lease.expire(connection)
         else:
             lease.finish(connection, "failed", result.reason)
 
@@ -56,12 +57,12 @@ def _watch(
     limit: float,
     stop: Event,
     progress: Progress,
-) -> Outcome | Failure | Stopped | None:
+) -> JobResult | Failure | Stopped | None:
     started = renewed = time.monotonic()
-    step = Step("Starting", 0)
+    step = ProgressUpdate("Starting", 0)
     while not stop.is_set():
         message = process.receive(timeout=0.1)
-        if isinstance(message, Step):
+        if isinstance(message, ProgressUpdate):
             step = message
         elif message is not None:
             return message
@@ -71,7 +72,7 @@ def _watch(
                 f"It ran past its limit of {limit:g} s (WHERENEXT_JOB_TIME_LIMIT_SECONDS)."
             )
         if time.monotonic() > renewed + HEARTBEAT_SECONDS:
-            with _riding_out_outages(), database.transaction() as connection:
+            with _ignore_database_outage(), database.transaction() as connection:
                 if not lease.renew(connection, stage=step.stage, progress=float(step.done)):
                     return None
             renewed = time.monotonic()
@@ -79,10 +80,34 @@ def _watch(
 
 
 @contextmanager
-def _riding_out_outages() -> Iterator[None]:
+def _ignore_database_outage() -> Iterator[None]:
     """A database restart should not cost an hour of training."""
     try:
         yield
     except Exception as error:
         if as_problem(error) is None:
             raise
+
+
+def train_now(
+    settings: Settings, progress: Progress = silent, *, tune_seconds: float | None = None
+) -> Job:
+    """Waits for a running job first. Raises a Problem unless the model passes the gate."""
+    with closing(Database.open(settings)) as database:
+        while not (lease := claim_new(database, settings.job_lease_seconds)):
+            progress("Waiting for the running job", 0)
+            time.sleep(0.2)
+        try:
+            run_job(database, settings, lease, progress=progress, tune_seconds=tune_seconds)
+        except BaseException:
+            with database.exclusive() as connection:
+                lease.finish(connection, "failed", "The command was interrupted.")
+            raise
+        with database.read() as connection:
+            job = find_job(connection, lease.job_id)
+    if job.status == "rejected":
+        override = f" To serve it anyway: POST /admin/jobs/{job.job_id}/override"
+        raise Problem(f"The model was rejected. {job.reason}{override if job.version else ''}")
+    if job.status != "succeeded":
+        raise Problem(job.reason or "The job was taken over.")
+    return job

@@ -1,4 +1,4 @@
-"""The retraining worker. It only polls and supervises, so it is light enough to be a thread."""
+"""The retraining worker and its schedule. It only polls and supervises, so it can be a thread."""
 
 import logging
 import time
@@ -6,19 +6,84 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
+from time import monotonic
 
-from sqlalchemy import Row
+from cronsim import CronSim
+from sqlalchemy import Connection, Row, select
 
-from app.database.database import Database
-from app.database.faults import as_problem
-from app.jobs.jobs import Trigger, enqueue, find_job
-from app.jobs.lease import claim_queued
-from app.jobs.runner import run_job
-from app.jobs.schedule import Schedule, latest_job
-from app.settings import Settings
-from app.versions.expiry import expire_versions
-from app.versions.versions import active_and_pinned
-from model_store.store import ModelStore
+from wherenext.app.database.clock import SECOND, as_datetime, now
+from wherenext.app.database.engine import Database
+from wherenext.app.database.errors import as_problem
+from wherenext.app.database.tables import jobs, state
+from wherenext.app.jobs.queue import Trigger, claim_queued, data_size, enqueue, find_job
+from wherenext.app.jobs.runner import run_job
+from wherenext.app.models.registry import active_and_pinned, expire_versions
+from wherenext.app.settings import Settings
+from wherenext.model_store.store import ModelStore
+
+# A young service outgrows its model long before the schedule comes round.
+GROWTH_FACTOR = 1.5
+GROWTH_PAIRS = 50
+# Data that grew more than this between two checks is still being imported.
+SETTLED_GROWTH = 1.02
+CRON_WINDOW_SECONDS = 60
+
+# A `wherenext train` that was interrupted must not leave the service without a model.
+_ABANDONED = (jobs.c.trigger == "command") & (jobs.c.status == "failed")
+_LAST_SIZE = (
+    select(jobs.c.data_size)
+    .where(jobs.c.data_size.is_not(None), ~_ABANDONED)
+    .order_by(jobs.c.started_at.desc())
+    .limit(1)
+)
+
+
+class Schedule:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._size: int | None = None
+        self._next_check = 0.0
+
+    def due(self, connection: Connection) -> Trigger | None:
+        last = latest_job(connection)
+        revision, pinned = connection.execute(select(state.c.revision, state.c.model_pinned)).one()
+        if pinned or (last and last.finished_at is None):
+            return None
+        # The same data would give the same model, or the same rejection.
+        if last and last.data_revision == revision and last.status != "failed":
+            return None
+        if last and self._time_has_come(last.created_at):
+            return "schedule"
+        size = self._settled_size(connection)
+        trained_on = connection.scalar(_LAST_SIZE)
+        if not trained_on:
+            return "first_data" if size else None
+        return (
+            "growth" if size >= max(trained_on * GROWTH_FACTOR, trained_on + GROWTH_PAIRS) else None
+        )
+
+    def _time_has_come(self, last_job_at: int) -> bool:
+        if self._settings.retrain_cron is None:
+            return now() - last_job_at >= self._settings.retrain_interval_seconds * SECOND
+        # A time that passed with nothing to do is not made up for later, in busy hours.
+        since = as_datetime(max(last_job_at, now() - CRON_WINDOW_SECONDS * SECOND))
+        upcoming = next(CronSim(self._settings.retrain_cron, since), None)
+        return upcoming is not None and upcoming <= as_datetime(now())
+
+    def _settled_size(self, connection: Connection) -> int:
+        """The user-place pair count, or 0 while an import runs or a check is not due."""
+        moment = monotonic()
+        if moment < self._next_check:
+            return 0
+        before, self._size = self._size, data_size(connection)
+        self._next_check = moment + min(60, 2 + self._size / 100_000)
+        settled = before is None or self._size <= before * SETTLED_GROWTH + 10
+        return self._size if settled else 0
+
+
+def latest_job(connection: Connection) -> Row | None:
+    return connection.execute(select(jobs).order_by(jobs.c.created_at.desc()).limit(1)).first()
+
 
 log = logging.getLogger(__name__)
 

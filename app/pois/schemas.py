@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from app.fields import Flag, Id, Input, Label, Latitude, Longitude, Positioned, Text
+from wherenext.app.fields import Flag, Id, Input, Label, Latitude, Longitude, Positioned, Text
 
 Visibility = Literal["public", "held_back", "private", "hidden"]
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from app.fields import Flag, Text
-from app.geojson import as_features
-from app.lists.filters import Filters
-from app.pois.directory import Directory
-from app.pois.schemas import Categories, Category
-from recommender.geo import distance_km, to_points
-from recommender.history import History
+from wherenext.app.fields import Flag, Text
+from wherenext.app.pois.filters import Filters
+from wherenext.app.pois.geojson import as_features
+from wherenext.app.pois.replica import CatalogueReplica
+from wherenext.app.pois.schemas import Categories, Category
+from wherenext.recommender.geo import distance_km, to_points
+from wherenext.recommender.types import History
 
 _KEYS = 2**31
 _NO_DISTANCE = 30_000_000  # metres: further than anything on Earth
@@ -29,26 +29,26 @@ class Search(Filters):
     cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The last page's `next_cursor`.")
 
 
-def _passing_filters(directory: Directory, search: Search) -> np.ndarray:
+def _passing_filters(replica: CatalogueReplica, search: Search) -> np.ndarray:
     """The keys that pass all but `q`."""
-    catalogue = directory.catalogue
+    catalogue = replica.catalogue
     admitted = catalogue.active if search.include_private else catalogue.public
     if search.include_hidden:
         admitted = admitted | ~catalogue.active
-    return np.flatnonzero(catalogue.eligible(History.of(), search.to_query(directory), admitted))
+    return np.flatnonzero(catalogue.eligible(History.of(), search.to_query(replica), admitted))
 
 
-def page_of_places(directory: Directory, search: Search, geojson: bool) -> dict[str, Any]:
+def page_of_pois(replica: CatalogueReplica, search: Search, geojson: bool) -> dict[str, Any]:
     """A `PoiPage`, nearest first given a position, and otherwise oldest first."""
-    cards, keys = directory.cards, _passing_filters(directory, search)
+    details, keys = replica.details, _passing_filters(replica, search)
     if search.include_hidden:
-        keys = keys[~cards.deleted[keys]]
-    keys = cards.names.holding(search.q, keys)
+        keys = keys[~details.deleted[keys]]
+    keys = details.names.search(search.q, keys)
     # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
-    ranks = np.sort(_metres(directory, keys, search) * _KEYS + keys)
+    ranks = np.sort(_metres(replica, keys, search) * _KEYS + keys)
     rest = ranks[ranks >= int(search.cursor or 0)]
     metres, page = np.divmod(rest[: search.limit], _KEYS)
-    items = directory.describe(page)
+    items = replica.describe(page)
     for item, distance in zip(items, metres.tolist(), strict=True):
         item["distance_km"] = None if distance == _NO_DISTANCE else distance / 1000
     return {
@@ -58,21 +58,21 @@ def page_of_places(directory: Directory, search: Search, geojson: bool) -> dict[
     }
 
 
-def _metres(directory: Directory, keys: np.ndarray, search: Search) -> np.ndarray:
+def _metres(replica: CatalogueReplica, keys: np.ndarray, search: Search) -> np.ndarray:
     if search.lat is None or search.lon is None:
         return np.full(len(keys), _NO_DISTANCE)
-    km = distance_km(directory.catalogue.points[keys], to_points(search.lat, search.lon))
+    km = distance_km(replica.catalogue.points[keys], to_points(search.lat, search.lon))
     return np.fmin(np.round(1000 * km), _NO_DISTANCE).astype(np.int64)
 
 
-def count_categories(directory: Directory) -> Categories:
+def count_categories(replica: CatalogueReplica) -> Categories:
     """Largest first. Spellings that differ only in case count as the oldest place's."""
-    keys = _passing_filters(directory, Search())
-    codes = directory.catalogue.category[keys]
+    keys = _passing_filters(replica, Search())
+    codes = replica.catalogue.category[keys]
     _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
     categories = [
         Category(category=name, places=count)
         for key, count in zip(keys[firsts].tolist(), counts.tolist(), strict=True)
-        if (name := directory.cards.category[key])
+        if (name := replica.details.category[key])
     ]
     return Categories(items=sorted(categories, key=lambda c: (-c.places, c.category)))

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.checkins.schemas import StoredCheckIn
-from app.feedback.schemas import StoredFeedback
-from app.fields import Id, Input
+from wherenext.app.checkins.schemas import StoredCheckIn
+from wherenext.app.feedback.schemas import StoredFeedback
+from wherenext.app.fields import Id, Input
 
 
 class Merge(Input):

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, func, select
 
-from app.database.tables import checkins, users
-from app.users.schemas import User, Users
+from wherenext.app.database.tables import checkins, users
+from wherenext.app.users.schemas import User, Users
 
 
 def find_users(connection: Connection, prefix: str, random: bool, limit: int) -> Users:

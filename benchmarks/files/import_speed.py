@@ -14,10 +14,10 @@ import pandas as pd
 import typer
 from sqlalchemy import create_engine, func, make_url, select
 
-from app.database.database import Database
-from app.database.tables import checkins
-from app.importing.importer import import_files
-from app.settings import Settings
+from wherenext.app.database.engine import Database
+from wherenext.app.database.tables import checkins
+from wherenext.app.importing.importer import import_files
+from wherenext.app.settings import Settings
 
 
 def with_wherenext(database: Database, folder: Path) -> None:

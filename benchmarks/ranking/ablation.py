@@ -14,39 +14,43 @@ import numpy as np
 import typer
 
 from benchmarks.data import load_split
-from recommender.features import FEATURES
-from recommender.index import build_index
-from recommender.model import NEIGHBOURS, Model
-from recommender.policy import Policy
-from recommender.recommender import Recommender
-from recommender.shortlist import Shortlister
-from training.config import TrainingConfig
-from training.evaluation.metrics import recall
-from training.evaluation.split import TEST, Split, new_places
-from training.pipeline import rankings
-from training.ranker.lists import collect, discovery_cases
-from training.ranker.tables import build_model, catalogue_of
-from training.torch_process import TorchProcess
+from wherenext.recommender.features.registry import FEATURES
+from wherenext.recommender.index import build_index
+from wherenext.recommender.model import Model
+from wherenext.recommender.neighbours import KINDS, LINK_KINDS
+from wherenext.recommender.pois import Policy
+from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.retriever import Retriever
+from wherenext.training.config import TrainingConfig
+from wherenext.training.evaluation.metrics import recall
+from wherenext.training.pipeline import rankings
+from wherenext.training.process import TorchProcess
+from wherenext.training.ranker.build_model import build_model, catalogue_of
+from wherenext.training.ranker.examples import collect, discovery_cases
+from wherenext.training.split import TEST, Split, new_visits
 
 USERS = 3000
 # The features to switch off, by the start of their names, and the source of candidates.
 ABLATIONS = {
     "nothing": ((), None),
-    "SSTGL": (("taste.", "place.norm"), "index"),
-    "co-visits": (("neighbours.together",), "together"),
+    "SSTGL": (("embedding.", "poi.embedding_norm"), "index"),
+    "co-visits": (("neighbours.covisit",), "covisit"),
     "transitions": (("neighbours.transition",), "transition"),
-    "nearness": (("neighbours.near", "nearness."), "near"),
-    "popular lately": (("place.lately",), "trending"),
+    "nearness": (("neighbours.geo", "distance."), "geo"),
+    "popular lately": (("poi.recent_popularity",), "trending"),
     "category": (("category.",), None),
-    "popularity": (("place.visitors", "place.checkins"), None),
-    "other traits": (("place.loyalty", "place.crowd", "place.reach", "place.visitor_"), None),
+    "popularity": (("poi.visitors", "poi.checkins"), None),
+    "other traits": (
+        ("poi.revisit_rate", "poi.local_density", "poi.visitor_radius", "poi.visitor_"),
+        None,
+    ),
 }
 
 
 def without(model: Model, source: str | None) -> Model:
-    if source in NEIGHBOURS:
+    if source in LINK_KINDS:
         lengths = np.diff(model.neighbour_starts)
-        kept = np.arange(len(lengths)) % len(NEIGHBOURS) != NEIGHBOURS.index(source)
+        kept = np.arange(len(lengths)) % KINDS != list(LINK_KINDS).index(source)
         links = np.repeat(kept, lengths)
         return replace(
             model,
@@ -61,27 +65,27 @@ def without(model: Model, source: str | None) -> Model:
 
 def ablate(folder: Path, torch: TorchProcess) -> Iterator[tuple[str, float]]:
     data = load_split(folder).before_test
-    newest = Split.by_time(data, fewest_places=2).part == TEST
+    newest = Split.by_time(data, min_pois=2).part == TEST
     past, future = data.select(~newest), data.select(newest)
-    vectors = torch.call("training.sstgl.fit:fit", past, TrainingConfig().sstgl, future)
+    vectors = torch.call("wherenext.training.sstgl.fit:fit", past, TrainingConfig().sstgl, future)
     whole, catalogue = build_model(past, vectors.users, vectors.pois), catalogue_of(past, Policy())
-    users, targets = new_places(past, future)
+    users, targets = new_visits(past, future)
     halves = np.array_split(np.random.default_rng(0).permutation(len(users))[:USERS], 2)
 
     for name, (features, source) in ABLATIONS.items():
         model = without(whole, source)
         kept = np.float16([not feature.startswith(features) for feature in FEATURES])
-        shortlister, found = Shortlister(catalogue, model), []
-        for taught, checked in (halves, halves[::-1]):
+        retriever, found = Retriever(catalogue, model), []
+        for train_users, val_users in (halves, halves[::-1]):
             examples = collect(
-                shortlister, discovery_cases(shortlister, past, future, users[taught], 0), 0
+                retriever, discovery_cases(retriever, past, future, users[train_users], 0), 0
             )
             examples = examples._replace(features=examples.features * kept)
-            ranker = torch.call("training.ranker.fit:fit_ranker", examples, 0)
+            ranker = torch.call("wherenext.training.ranker.fit:fit_ranker", examples, 0)
             lists = rankings(
-                Recommender(catalogue, replace(model, ranker=ranker)), past, users[checked], 20
+                Recommender(catalogue, replace(model, ranker=ranker)), past, users[val_users], 20
             )
-            found.append(recall(lists, targets[checked], 20))
+            found.append(recall(lists, targets[val_users], 20))
         yield name, float(np.mean(found))
 
 

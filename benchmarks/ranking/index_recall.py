@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from app.database.database import Database
-from app.jobs.dataset import load_dataset
-from app.settings import Settings
-from app.versions.versions import active_and_pinned
-from model_store.store import ModelStore
-from recommender.candidates import by_taste
-from recommender.model import Model
-from recommender.selection import best
-from recommender.shortlist import Shortlister
-from training.ranker.tables import catalogue_of
+from wherenext.app.database.engine import Database
+from wherenext.app.jobs.train import load_dataset
+from wherenext.app.models.registry import active_and_pinned
+from wherenext.app.settings import Settings
+from wherenext.model_store.store import ModelStore
+from wherenext.recommender.candidates import by_embedding
+from wherenext.recommender.model import Model
+from wherenext.recommender.retriever import Retriever
+from wherenext.recommender.topk import top_k
+from wherenext.training.ranker.build_model import catalogue_of
 
 USERS = 2000
 
@@ -31,11 +31,11 @@ def main(data_dir: Path) -> None:
         version, _ = active_and_pinned(connection)
     data = load_dataset(database)
     model = Model.from_arrays(ModelStore(settings.model_location).load(str(version)))
-    shortlister, shares = Shortlister(catalogue_of(data, settings.policy), model), []
+    retriever, shares = Retriever(catalogue_of(data, settings.policy), model), []
     for user in np.random.default_rng(0).permutation(data.n_users)[:USERS]:
-        person = shortlister.person(data.history(user))
-        exact = best(model.poi_vectors @ person.taste, 20)
-        found = by_taste(person, model)
+        profile = retriever.profile(data.history(user))
+        exact = top_k(model.poi_vectors @ profile.search_vector, 20)
+        found = by_embedding(profile, model)
         shares.append([np.isin(exact, some).mean() for some in (found, found[:20])])
     candidates, first = np.mean(shares, axis=0)
     print(f"Of the exact top 20: {candidates:.1%} are candidates, {first:.1%} in the first 20")

@@ -11,25 +11,25 @@ import numpy as np
 import polars as pl
 import typer
 
-from app.database.database import Database
-from app.jobs.dataset import load_dataset
-from app.settings import Settings
 from benchmarks.commands import timed
 from benchmarks.data import load_split
 from benchmarks.serving.servers import wherenext
-from model_store.store import ModelStore
-from recommender.model import Model
-from recommender.recommender import Recommender
-from training.dataset import Dataset
-from training.evaluation.metrics import recall
-from training.evaluation.split import new_places
-from training.pipeline import rankings
-from training.ranker.tables import catalogue_of
+from wherenext.app.database.engine import Database
+from wherenext.app.jobs.train import load_dataset
+from wherenext.app.settings import Settings
+from wherenext.model_store.store import ModelStore
+from wherenext.recommender.model import Model
+from wherenext.recommender.recommender import Recommender
+from wherenext.training.dataset import Dataset
+from wherenext.training.evaluation.metrics import recall
+from wherenext.training.pipeline import rankings
+from wherenext.training.ranker.build_model import catalogue_of
+from wherenext.training.split import new_visits
 
 
 def write_files(data: Dataset, folder: Path) -> None:
     """With rows as ids, so that answers need no translating."""
-    places = data.places
+    places = data.pois
     pois = {"poi_id": places.key, "category": places.category, "lat": places.lat, "lon": places.lon}
     pl.DataFrame(pois, nan_to_null=True).write_parquet(folder / "pois.parquet")
     checkins = {"user_id": data.user, "poi_id": data.poi}
@@ -48,7 +48,7 @@ def ranked_directly(settings: Settings) -> np.ndarray:
 
 def main(folder: Path) -> None:
     split = load_split(folder)
-    users, targets = new_places(split.before_test, split.test)
+    users, targets = new_visits(split.before_test, split.test)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         write_files(split.before_test, scratch)

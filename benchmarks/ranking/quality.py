@@ -8,26 +8,25 @@ from pathlib import Path
 import typer
 
 from benchmarks.data import load_split
-from recommender.policy import Policy
-from recommender.recommender import Recommender
-from training import pipeline
-from training.config import TrainingConfig
-from training.evaluation.methods import Bench
-from training.evaluation.metrics import recall
-from training.evaluation.replay import replay as replay_tables
-from training.evaluation.split import Split, new_places
-from training.evaluation.tables import format_table
-from training.progress import silent
-from training.ranker.tables import catalogue_of
-from training.torch_process import TorchProcess
+from wherenext.recommender.pois import Policy
+from wherenext.recommender.recommender import Recommender
+from wherenext.training import pipeline
+from wherenext.training.config import TrainingConfig, silent
+from wherenext.training.evaluation.compare import Experiment
+from wherenext.training.evaluation.metrics import recall
+from wherenext.training.evaluation.replay import replay as replay_tables
+from wherenext.training.evaluation.text_report import format_table
+from wherenext.training.process import TorchProcess
+from wherenext.training.ranker.build_model import catalogue_of
+from wherenext.training.split import Split, new_visits
 
 
 def lightgcn_recall(split: Split) -> float:
     config = TrainingConfig()
     with TorchProcess() as torch:
-        bench = Bench(split, "product", config, Policy(), torch)
-        run = bench.run("lightgcn", config.sstgl.but(variant="lightgcn"), silent)
-    return recall(run.rankings, bench.targets, 20)
+        experiment = Experiment(split, "product", config, Policy(), torch)
+        run = experiment.run("lightgcn", config.sstgl.replace(variant="lightgcn"), silent)
+    return recall(run.rankings, experiment.targets, 20)
 
 
 def main(folders: list[Path], replay: bool = False) -> None:
@@ -40,7 +39,7 @@ def main(folders: list[Path], replay: bool = False) -> None:
         data = split.before_test
         trained = pipeline.train(data, TrainingConfig(), Policy())
         recommender = Recommender(catalogue_of(data, Policy()), trained.model)
-        users, targets = new_places(data, split.test)
+        users, targets = new_visits(data, split.test)
         print(f"{folder.name}: trained in {trained.metrics['seconds']} s")
         print(f"  our LightGCN: Recall@20 {lightgcn_recall(split):.4f}")
         for diversity in (0, 0.3, 1):

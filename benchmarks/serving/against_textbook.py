@@ -106,10 +106,10 @@ def on_postgresql(stack: ExitStack, folder: Path) -> dict[str, str]:
 
 def in_turns(servers: list[Server], mode: str, folder: Path, rounds: int) -> list[Rate]:
     """Short turns, so that a machine's changing pace touches each server alike."""
-    turns = [
+    transactions = [
         [load(server, mode, folder, TURN_SECONDS) for server in servers] for _ in range(rounds)
     ]
-    return [Rate(*np.mean(rates, axis=0)) for rates in zip(*turns, strict=True)]
+    return [Rate(*np.mean(rates, axis=0)) for rates in zip(*transactions, strict=True)]
 
 
 def main(data_dir: Path, textbook: Path, postgresql: bool = False, rounds: int = 6) -> None:

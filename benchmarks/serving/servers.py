@@ -16,7 +16,7 @@ import httpx
 from tests.support.programs import free_port, listening
 
 KEY = "the-key-of-the-benchmarks"
-WHERENEXT = [sys.executable, "-m", "app.cli"]
+WHERENEXT = [sys.executable, "-m", "wherenext.app.cli"]
 SERVER_CORE, CLIENT_CORE = ["taskset", "-c", "0"], ["taskset", "-c", "1"]
 
 

@@ -9,24 +9,27 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import typer
 
-from app.database.database import Database
-from app.importing.importer import import_files
-from app.importing.options import ImportOptions
-from app.settings import Settings
 from benchmarks.commands import timed
 from benchmarks.data import FILES, load_split
-from recommender.policy import Policy
-from training.config import TrainingConfig
-from training.evaluation.methods import Bench
-from training.evaluation.metrics import measure
-from training.evaluation.split import Split
-from training.evaluation.tables import format_table
-from training.progress import silent
-from training.sstgl.config import SstglConfig
-from training.torch_process import TorchProcess
+from wherenext.app.database.engine import Database
+from wherenext.app.importing.importer import import_files
+from wherenext.app.importing.options import ImportOptions
+from wherenext.app.settings import Settings
+from wherenext.recommender.pois import Policy
+from wherenext.training.config import TrainingConfig, silent
+from wherenext.training.evaluation.compare import Experiment
+from wherenext.training.evaluation.metrics import measure
+from wherenext.training.evaluation.text_report import format_table
+from wherenext.training.process import TorchProcess
+from wherenext.training.split import Split
+from wherenext.training.sstgl.config import SstglConfig
 
 LIGHTGCN = SstglConfig(variant="lightgcn")
-TIMED = {"sstgl": SstglConfig(), "lightgcn": LIGHTGCN, "lightgcn bpr": LIGHTGCN.but(negatives=1)}
+TIMED = {
+    "sstgl": SstglConfig(),
+    "lightgcn": LIGHTGCN,
+    "lightgcn bpr": LIGHTGCN.replace(negatives=1),
+}
 
 
 def main(
@@ -83,15 +86,15 @@ def whole_training(folder: Path, data_dir: Path) -> str:
 
 def compare_quality(split: Split, theirs: dict) -> None:
     with TorchProcess() as torch:
-        bench = Bench(split, "paper", TrainingConfig(), Policy(), torch)
+        experiment = Experiment(split, "paper", TrainingConfig(), Policy(), torch)
         rankings = {
-            name: bench.run(TIMED[name].variant, TIMED[name], silent).rankings
+            name: experiment.run(TIMED[name].variant, TIMED[name], silent).rankings
             for name in ("sstgl", "lightgcn")
         }
-    rankings["recbole"] = np.array([theirs["rankings"][str(user)] for user in bench.users])
-    table = {name: measure(lists, bench.targets, (20,)) for name, lists in rankings.items()}
+    rankings["recbole"] = np.array([theirs["rankings"][str(user)] for user in experiment.users])
+    table = {name: measure(lists, experiment.targets, (20,)) for name, lists in rankings.items()}
     print(format_table(f"On test data; RecBole took {theirs['epochs']} epochs", table))
-    by_us = measure(rankings["recbole"], bench.targets)
+    by_us = measure(rankings["recbole"], experiment.targets)
     gap = max(abs(by_us[name] - figure) for name, figure in theirs["metrics"].items())
     print(f"On RecBole's rankings, our metrics differ from its own by at most {gap:.0e}.")
 

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from app.settings import Settings
 from tests.support.processes import ROOT
+from wherenext.app.settings import Settings
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ from contextlib import closing
 import pytest
 import redis
 
-from app.database.database import Database
 from tests.support.backends import PostgreSQL, Redis
 from tests.support.programs import eventually
 from tests.support.racer import start_on
 from tests.support.town import load_town, publish
 from tests.support.traffic import Traffic
+from wherenext.app.database.engine import Database
 
 CHECKIN = {"user_id": "late", "poi_id": "p1"}
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from model_store.store import ModelStore
 from tests.support.programs import eventually
 from tests.support.town import (
     QUICK_TRAINING,
@@ -17,6 +16,7 @@ from tests.support.town import (
     untrained_model,
 )
 from tests.support.traffic import Traffic
+from wherenext.model_store.store import ModelStore
 
 
 def gone(processes):

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays_of
 
-from model_store.format import UnusableModel, decode, encode
-from model_store.store import ModelStore
 from tests.support.s3 import s3_server
+from wherenext.model_store.format import decode, encode
+from wherenext.model_store.store import ModelStore
+from wherenext.recommender.types import UnusableModel
 
 ARRAYS = {"vectors": np.arange(12, dtype=np.float32).reshape(3, 4), "empty": np.zeros((0, 8))}
 FILE = b"".join(encode(ARRAYS))
@@ -56,8 +57,8 @@ def test_every_cut_and_every_changed_byte_is_noticed():
 
 
 def test_a_later_format_is_named_as_such():
-    with pytest.raises(UnusableModel, match="format 2, which needs a later wherenext"):
-        decode(FILE[:8] + struct.pack("<I", 2) + FILE[12:])
+    with pytest.raises(UnusableModel, match="format 99, which needs a later wherenext"):
+        decode(FILE[:8] + struct.pack("<I", 99) + FILE[12:])
 
 
 def test_objects_are_refused_and_leave_nothing_behind(tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from recommender.index import EXACT_BELOW, Index, build_index
+from wherenext.recommender.index import EXACT_BELOW, Index, build_index
 
 
 def test_an_approximate_index_keeps_the_exact_top_20():

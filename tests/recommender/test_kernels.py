@@ -10,14 +10,12 @@ from pathlib import Path
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from recommender.catalogue import Catalogue
-from recommender.history import History
-from recommender.model import Model
-from recommender.places import Place, Places
-from recommender.policy import Policy
-from recommender.query import Query
-from recommender.recommender import Recommender
 from tests.support.processes import ROOT
+from wherenext.recommender.catalogue import Catalogue
+from wherenext.recommender.model import Model
+from wherenext.recommender.pois import PoiRow, PoiTable, Policy
+from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.types import History, Query
 
 
 def test_no_list_reads_out_of_bounds_or_compiles_after_the_warm_up(tmp_path):
@@ -32,16 +30,18 @@ def test_no_list_reads_out_of_bounds_or_compiles_after_the_warm_up(tmp_path):
 
 
 def compiled():
-    modules = [module for name, module in sys.modules.items() if name.startswith("recommender.")]
+    modules = [
+        module for name, module in sys.modules.items() if name.startswith("wherenext.recommender.")
+    ]
     kernels = [k for module in modules for k in vars(module).values() if isinstance(k, Dispatcher)]
     return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
 
 
 def ask_everything(model, size, rng):
     catalogue = Catalogue(Policy())
-    places = [Place(key, 46 + rng.random() / 50, -8, f"kind {key % 5}") for key in range(size)]
-    places[::7] = [Place(key) for key in range(0, size, 7)]
-    catalogue.update(Places.from_rows(places))
+    places = [PoiRow(key, 46 + rng.random() / 50, -8, f"kind {key % 5}") for key in range(size)]
+    places[::7] = [PoiRow(key) for key in range(0, size, 7)]
+    catalogue.update(PoiTable.from_rows(places))
     recommender = Recommender(catalogue, model)
     for length in (0, 1, 5, 300):
         history = History.of(rng.integers(size + 3, size=length), np.arange(length) * 9000, user=1)
@@ -49,7 +49,7 @@ def ask_everything(model, size, rng):
             Query(k=500, include_visited=True, diversity=1),
             Query(position=(46, -8), radius_km=1),
             Query(categories=("kind 1",), shown=(1, 6)),
-            Query(among=()),
+            Query(candidates=()),
         ):
             recommender.recommend(history, query)
             recommender.next(history, query, 10**9)

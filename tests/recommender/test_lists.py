@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from recommender.geo import distance_km, to_points
-from recommender.history import History
-from recommender.model import Model
-from recommender.places import Place, Places
-from recommender.query import Query
-from recommender.recommender import Recommender
 from tests.support.city import city, city_recommender
+from wherenext.recommender.geo import distance_km, to_points
+from wherenext.recommender.model import Model
+from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.types import History, Query
 
 USERS = range(0, 200, 5)
 
@@ -22,7 +21,7 @@ def recommender():
 
 
 def position_of(poi):
-    return city().places.lat[poi], city().places.lon[poi]
+    return city().pois.lat[poi], city().pois.lon[poi]
 
 
 def test_one_checkin_changes_more_than_what_is_left_out(recommender):
@@ -51,8 +50,8 @@ def test_a_newcomer_with_three_places_of_a_kind_gets_more_of_it(recommender):
 def test_a_place_added_after_training_is_ranked_by_position_and_category(recommender):
     new, visited = city().n_pois, int(np.flatnonzero(recommender.catalogue.listed)[0])
     lat, lon = position_of(visited)
-    twin = Place(new, lat + 1e-4, lon, city().places.category[visited])
-    recommender.catalogue.update(Places.from_rows([twin, Place(new + 1, lat + 5, lon, "Other")]))
+    twin = PoiRow(new, lat + 1e-4, lon, city().pois.category[visited])
+    recommender.catalogue.update(PoiTable.from_rows([twin, PoiRow(new + 1, lat + 5, lon, "Other")]))
     found = recommender.recommend(History.of([visited]), Query(k=50)).pois
     assert new in found
     assert new + 1 not in found
@@ -60,8 +59,8 @@ def test_a_place_added_after_training_is_ranked_by_position_and_category(recomme
 
 def test_a_traveller_gets_the_city_that_they_stand_in(recommender):
     first = city().n_pois
-    abroad = [Place(first + n, -33.9 + n / 1000, 151.2, "Café") for n in range(12)]
-    recommender.catalogue.update(Places.from_rows(abroad))
+    abroad = [PoiRow(first + n, -33.9 + n / 1000, 151.2, "Café") for n in range(12)]
+    recommender.catalogue.update(PoiTable.from_rows(abroad))
     for user in USERS:
         found = recommender.recommend(city().history(user), Query(position=(-33.9, 151.2)))
         assert (found.pois >= first).all()
@@ -122,4 +121,4 @@ def test_a_model_survives_being_arrays(recommender):
     ):
         ours, theirs = (ask(one, city().history(1)) for one in (recommender, copy))
         assert ours.scores.tolist() == theirs.scores.tolist()
-    assert not replace(copy.model, traits=copy.model.traits * np.nan).is_finite()
+    assert not replace(copy.model, user_vectors=copy.model.user_vectors * np.nan).is_finite()

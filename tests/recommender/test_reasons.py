@@ -3,18 +3,17 @@
 import numpy as np
 import pytest
 
-from recommender.features import NEXT_FEATURES
-from recommender.history import History
-from recommender.query import Query, Reason
-from recommender.shortlist import Shortlister
 from tests.support.city import city, city_recommender
+from wherenext.recommender.features.registry import NEXT_FEATURES
+from wherenext.recommender.retriever import Retriever
+from wherenext.recommender.types import History, Query, Reason
 
 # The feature of each signal that ignores how old a visit is. Others shift when one is removed.
 MEASURES = {
-    Reason.SIMILAR_TASTE: ["taste.trained"],
-    Reason.VISITED_TOGETHER: ["neighbours.together_all"],
+    Reason.SIMILAR_TASTE: ["embedding.user"],
+    Reason.VISITED_TOGETHER: ["neighbours.covisit_all"],
     Reason.OFTEN_NEXT: ["neighbours.transition_all", "habits.after_last_place"],
-    Reason.NEAR_VISITED: ["nearness.0.7_often"],
+    Reason.NEAR_VISITED: ["distance.frequent_700m"],
     Reason.SAME_CATEGORY: ["category.all"],
     Reason.VISITED_BEFORE: ["habits.visits"],
     Reason.USUAL_HOUR: ["habits.at_this_hour"],
@@ -22,9 +21,9 @@ MEASURES = {
 
 
 def signal(recommender, pois, times, at, poi, reason):
-    shortlister = Shortlister(recommender.catalogue, recommender.model)
-    person = shortlister.person(History.of(pois, times))
-    features = shortlister.describe(person, np.array([poi]), at).features
+    retriever = Retriever(recommender.catalogue, recommender.model)
+    profile = retriever.profile(History.of(pois, times))
+    features = retriever.describe(profile, np.array([poi]), at).features
     return features[[NEXT_FEATURES.index(name) for name in MEASURES[reason]], 0]
 
 
@@ -38,7 +37,7 @@ def test_removing_the_named_visit_lowers_the_named_signal(route):
         found = getattr(recommender, route)(
             history, Query(k=20, include_visited=route == "next"), *extra
         )
-        for poi, reason, visit in zip(found.pois, found.reasons, found.because, strict=True):
+        for poi, reason, visit in zip(found.pois, found.reasons, found.reason_pois, strict=True):
             seen.add(Reason(reason))
             if reason not in MEASURES:
                 assert visit == -1
@@ -52,7 +51,7 @@ def test_removing_the_named_visit_lowers_the_named_signal(route):
 
 
 def test_without_a_history_the_reason_is_popularity():
-    recommender, here = city_recommender(), (city().places.lat[0], city().places.lon[0])
+    recommender, here = city_recommender(), (city().pois.lat[0], city().pois.lon[0])
     assert set(recommender.recommend(History.of(), Query()).reasons) == {Reason.POPULAR}
     nearby = recommender.recommend(History.of(), Query(position=here))
     assert (nearby.strategy, set(nearby.reasons)) == ("nearby", {Reason.POPULAR_NEARBY})

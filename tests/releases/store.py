@@ -19,9 +19,9 @@ from pathlib import Path
 
 import httpx
 
-from app.demo.city import write_city
 from tests.support.backends import PostgreSQL
 from tests.support.programs import eventually, free_port, listening
+from wherenext.app.demo.city import write_city
 
 COMMAND = Path(sys.executable).with_name("wherenext")
 USERS = ["user1", "user2", "user7"]

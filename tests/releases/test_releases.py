@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from app.database.database import Database
-from app.exporting.exporter import export
-from app.importing.importer import import_files
-from tests.app.api import get, ids, recommended
+from tests.support.api import get, ids, recommended
+from wherenext.app.database.engine import Database
+from wherenext.app.exporting.exporter import export
+from wherenext.app.importing.importer import import_files
 
 RELEASES = sorted(path.name for path in Path(__file__).parent.glob("schema*"))
 

@@ -4,14 +4,14 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from app.demo.city import write_city
-from app.importing.dataset import read_dataset
-from recommender.policy import Policy
-from recommender.recommender import Recommender
-from training.config import TrainingConfig
-from training.evaluation.split import Split
-from training.pipeline import train
-from training.ranker.tables import catalogue_of
+from wherenext.app.demo.city import write_city
+from wherenext.app.importing.dataset import read_dataset
+from wherenext.recommender.pois import Policy
+from wherenext.recommender.recommender import Recommender
+from wherenext.training.config import TrainingConfig
+from wherenext.training.pipeline import train
+from wherenext.training.ranker.build_model import catalogue_of
+from wherenext.training.split import Split
 
 QUICK = TrainingConfig(sstgl={"max_epochs": 4, "dimensions": 32}, next_checkins=1500)
 

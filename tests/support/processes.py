@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from tests.support.programs import eventually, free_port, listening
 
 ROOT = Path(__file__).parents[2]
-COMMAND = [sys.executable, "-m", "app.cli"]
+COMMAND = [sys.executable, "-m", "wherenext.app.cli"]
 
 
 def environment(settings, **overrides):
@@ -23,7 +23,7 @@ def environment(settings, **overrides):
             value = value.get_secret_value()
         text = to_json(value).decode() if isinstance(value, dict | list) else str(value)
         variables[f"WHERENEXT_{name.upper()}"] = "" if value is None else text
-    return variables | {"PYTHONPATH": str(ROOT)}
+    return variables | {"PYTHONPATH": str(ROOT / "src")}
 
 
 class Process:

@@ -1,7 +1,7 @@
 """What each of several processes does when they all start on an empty database."""
 
-from app.database.database import Database
-from app.keys.keys import valid_keys
+from wherenext.app.database.engine import Database
+from wherenext.app.keys.store import valid_keys
 
 
 def start_on(all_settings, barrier, results):

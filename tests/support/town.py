@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from app.demo.city import write_city
-from app.importing.importer import import_files
-from app.jobs.dataset import load_dataset
-from app.jobs.lease import claim_new
-from app.jobs.outcome import Outcome, record
-from model_store.store import ModelStore
 from tests.support.programs import eventually
-from training.ranker.tables import build_model
+from wherenext.app.demo.city import write_city
+from wherenext.app.importing.importer import import_files
+from wherenext.app.jobs.queue import claim_new
+from wherenext.app.jobs.result import JobResult, record
+from wherenext.app.jobs.train import load_dataset
+from wherenext.model_store.store import ModelStore
+from wherenext.training.ranker.build_model import build_model
 
 USERS, PLACES = 60, 200
 QUICK_TRAINING = {"sstgl": {"max_epochs": 2}, "ranker_users": 0, "next_checkins": 0}
@@ -36,7 +36,7 @@ def publish(settings, database, model=None, **metrics):
     lease = claim_new(database, 60)
     arrays = (model or untrained_model(database)).to_arrays()
     version = ModelStore(settings.model_location).publish(arrays)
-    assert record(database, settings, lease, Outcome(version, metrics, {}))
+    assert record(database, settings, lease, JobResult(version, metrics, {}))
     return version
 
 

@@ -8,10 +8,10 @@ from contextlib import closing
 import httpx
 from sqlalchemy import select
 
-from app.database.database import Database
-from app.database.tables import checkins
 from tests.support.programs import eventually
 from tests.support.town import USERS
+from wherenext.app.database.engine import Database
+from wherenext.app.database.tables import checkins
 
 LONGEST_SECONDS = 240
 

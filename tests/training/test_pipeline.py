@@ -5,23 +5,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from recommender.places import Place, Places
-from recommender.policy import Policy
-from recommender.query import Query
-from recommender.recommender import Recommender
 from tests.support.city import QUICK, city, city_recommender, city_split, trained_city
-from training.evaluation.baselines import ItemKnn, Popularity
-from training.evaluation.metrics import recall
-from training.evaluation.replay import replay
-from training.evaluation.split import new_places
-from training.pipeline import rankings, train
-from training.ranker.covisits import RIDGE, covisit_weights
-from training.ranker.tables import catalogue_of, count_visitors
-from training.torch_process import TorchProcess
+from wherenext.recommender.pois import PoiRow, PoiTable, Policy
+from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.types import Query
+from wherenext.training.evaluation.baselines import ItemKnn, Popularity
+from wherenext.training.evaluation.metrics import recall
+from wherenext.training.evaluation.replay import replay
+from wherenext.training.pipeline import rankings, train
+from wherenext.training.process import TorchProcess
+from wherenext.training.ranker.build_model import catalogue_of, count_visitors
+from wherenext.training.ranker.covisits import RIDGE, covisit_weights
+from wherenext.training.split import new_visits
 
 
 def test_the_product_beats_the_baselines_on_places_that_it_has_not_seen_visited():
-    users, targets = new_places(city(), city_split().test)
+    users, targets = new_visits(city(), city_split().test)
     ours = recall(rankings(city_recommender(), city(), users, 20), targets, 20)
     for baseline in (Popularity, ItemKnn):
         assert ours > 1.1 * recall(baseline(city()).rankings(users, 20), targets, 20)
@@ -30,10 +29,10 @@ def test_the_product_beats_the_baselines_on_places_that_it_has_not_seen_visited(
 
 
 def test_it_learns_from_nothing_but_who_went_where():
-    bare = Places.from_rows(Place(key) for key in range(city().n_pois))
-    data = replace(city(), places=bare, time=np.full(len(city()), np.nan))
+    bare = PoiTable.from_rows(PoiRow(key) for key in range(city().n_pois))
+    data = replace(city(), pois=bare, time=np.full(len(city()), np.nan))
     model = train(data, QUICK, Policy()).model
-    users, targets = new_places(city(), city_split().test)
+    users, targets = new_visits(city(), city_split().test)
     found = rankings(Recommender(catalogue_of(data, Policy()), model), data, users, 20)
     assert model.is_finite()
     assert recall(found, targets, 20) > recall(Popularity(data).rankings(users, 20), targets, 20)

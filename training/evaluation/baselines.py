@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.sparse import csr_array
 
-from recommender.history import History
-from training.dataset import Dataset
-from training.evaluation.ranking import rank_unvisited
-from training.evaluation.split import visits
+from wherenext.recommender.types import History
+from wherenext.training.dataset import Dataset
+from wherenext.training.evaluation.topk import rank_unvisited
+from wherenext.training.split import visits
 
 
 class Baseline(ABC):

@@ -6,37 +6,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from recommender.catalogue import Catalogue
-from recommender.history import History
-from recommender.places import Places
-from recommender.policy import Policy
-from recommender.query import Query
-from recommender.recommender import Recommender
-from recommender.shortlist import Shortlister
-from training import pipeline
-from training.config import TrainingConfig
-from training.dataset import Dataset
-from training.evaluation.baselines import ItemKnn, Popularity
-from training.progress import Progress, silent
-from training.ranker.tables import count_visitors
+from wherenext.recommender.catalogue import Catalogue
+from wherenext.recommender.pois import PoiTable, Policy
+from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.retriever import Retriever
+from wherenext.recommender.types import History, Query
+from wherenext.training import pipeline
+from wherenext.training.config import Progress, TrainingConfig, silent
+from wherenext.training.dataset import Dataset
+from wherenext.training.evaluation.baselines import ItemKnn, Popularity
+from wherenext.training.ranker.build_model import count_visitors
 
 REPLAYED_SHARE = 0.1
 # A check-in is a case of "next place" if it follows the user's previous one this closely.
 NEXT_WITHIN_SECONDS = 24 * 3600
 # Places further down count as missed.
 DEPTH = 100
-Tables = dict[str, dict[str, dict[str, float]]]
+ReplayResults = dict[str, dict[str, dict[str, float]]]
 
 
 def replay(
     data: Dataset, config: TrainingConfig, policy: Policy, progress: Progress = silent
-) -> Tables:
+) -> ReplayResults:
     """For each group of cases and each method, the metrics. Every check-in needs a time."""
     later = data.time > np.quantile(data.time, 1 - REPLAYED_SHARE)
     past = data.select(~later)
     model = pipeline.train(past, config, policy, progress).model
     catalogue = Catalogue(policy)
-    recommender, shortlister = Recommender(catalogue, model), Shortlister(catalogue, model)
+    recommender, retriever = Recommender(catalogue, model), Retriever(catalogue, model)
     baselines = {"popularity": Popularity(past), "item-knn": ItemKnn(past)}
     known_checkins = np.diff(past.starts)
 
@@ -48,7 +45,7 @@ def replay(
         lists = {}
         if data.first_visit[row]:
             new = {name: method.rank(history, DEPTH) for name, method in baselines.items()}
-            new["embedding"] = _embedding_alone(shortlister, history)
+            new["embedding"] = _embedding_alone(retriever, history)
             new["wherenext"] = recommender.recommend(history, Query(k=DEPTH)).pois
             lists["New places: all users"] = lists[_group(known_checkins[user])] = new
         if len(history) and time - history.times[-1] <= NEXT_WITHIN_SECONDS:
@@ -72,7 +69,7 @@ def _arrivals(
     data: Dataset, past: Dataset, later: np.ndarray, catalogue: Catalogue
 ) -> Iterator[int]:
     """The later rows by time. Each reaches the catalogue only after it has been predicted."""
-    places = replace(data.places, visitors=count_visitors(past))
+    places = replace(data.pois, visitors=count_visitors(past))
     catalogue.update(places)
     rows = np.flatnonzero(later)
     for row in rows[np.argsort(data.time[rows], kind="stable")]:
@@ -80,7 +77,7 @@ def _arrivals(
         if data.first_visit[row]:
             one = slice(data.poi[row], data.poi[row] + 1)
             places.visitors[one] += 1
-            catalogue.update(Places(*(column[one] for column in vars(places).values())))
+            catalogue.update(PoiTable(*(column[one] for column in vars(places).values())))
 
 
 def _group(checkins: int) -> str:
@@ -88,12 +85,12 @@ def _group(checkins: int) -> str:
     return f"New places: users with {size} check-ins at training time"
 
 
-def _embedding_alone(shortlister: Shortlister, history: History) -> np.ndarray:
+def _embedding_alone(retriever: Retriever, history: History) -> np.ndarray:
     """The trained vector or, for a new user, the mean of their places' vectors."""
     if not len(history):
         return history.pois
-    taste = shortlister.person(history).tastes[0]
-    found = shortlister.model.index.search(taste, DEPTH + len(history.visited))
+    vector = retriever.profile(history).embeddings[0]
+    found = retriever.model.index.search(vector, DEPTH + len(history.visited))
     return found[~np.isin(found, history.visited)][:DEPTH]
 
 

@@ -10,10 +10,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from training.evaluation.comparison import Comparison, Table
-from training.evaluation.methods import METHODS
-from training.evaluation.metrics import CUTOFFS
-from training.evaluation.tables import format_comparison
+from wherenext.training.evaluation.compare import METHODS, Comparison, Results
+from wherenext.training.evaluation.metrics import CUTOFFS
+from wherenext.training.evaluation.text_report import format_comparison
 
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>wherenext evaluation</title>
@@ -74,7 +73,7 @@ def _plots(result: Comparison) -> Iterator[tuple[str, Figure]]:
     yield "By user activity and place popularity", figure
 
 
-def _at_cutoffs(metrics: Table, metric: str) -> Table:
+def _at_cutoffs(metrics: Results, metric: str) -> Results:
     return {name: {str(k): row[f"{metric}@{k}"] for k in CUTOFFS} for name, row in metrics.items()}
 
 
@@ -83,7 +82,7 @@ def _figure(panels: int) -> tuple[Figure, np.ndarray]:
     return figure, figure.subplots(1, panels, squeeze=False)[0]
 
 
-def _bars(axes: Axes, table: Table, x_label: str, y_label: str) -> None:
+def _bars(axes: Axes, table: Results, x_label: str, y_label: str) -> None:
     width = 0.85 / len(table)
     for number, (method, row) in enumerate(table.items()):
         x = np.arange(len(row)) + (number - (len(table) - 1) / 2) * width
@@ -92,7 +91,7 @@ def _bars(axes: Axes, table: Table, x_label: str, y_label: str) -> None:
     axes.set(xlabel=x_label, ylabel=y_label)
 
 
-def _lines(axes: Axes, table: Table, x_label: str, y_label: str) -> None:
+def _lines(axes: Axes, table: Results, x_label: str, y_label: str) -> None:
     for method, row in table.items():
         x = [float(value) for value in row]
         axes.plot(x, list(row.values()), ".-", label=method, color=_colour(method))

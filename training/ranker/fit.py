@@ -1,9 +1,10 @@
 """Fits a ranker with a softmax loss over each list."""
 
+import numpy as np
 import torch
 
-from recommender.ranker import Ranker
-from training.ranker.examples import Examples
+from wherenext.recommender.ranker import Ranker
+from wherenext.training.ranker.batch import Examples
 
 UNITS = 32
 LISTS_PER_STEP = 64
@@ -14,7 +15,7 @@ PRIOR = 12
 
 def fit_ranker(examples: Examples, seed: int) -> Ranker:
     torch.manual_seed(seed)
-    features, targets, offsets = map(torch.from_numpy, examples)
+    features, targets, offsets = map(torch.from_numpy, examples[1:])
     count, _, size = features.shape
     targets = targets / targets.sum(dim=1).mean()
     sample = features[:: max(1, count // 1000)].flatten(0, 1).float()
@@ -44,4 +45,4 @@ def fit_ranker(examples: Examples, seed: int) -> Ranker:
     # The scaling is folded into the weights, so that serving skips it.
     weights = hidden.weight * scale
     arrays = linear * scale, weights, hidden.bias - weights @ mean, output.weight[0]
-    return Ranker(*(array.detach().numpy() for array in arrays))
+    return Ranker(np.array(examples.names), *(array.detach().numpy() for array in arrays))

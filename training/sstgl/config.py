@@ -63,9 +63,9 @@ class SstglConfig(BaseModel):
     @classmethod
     def paper(cls, **changes: Any) -> "SstglConfig":
         """The paper to the letter. What it tunes starts on its grid, and stays open to tuning."""
-        return cls.model_construct(set(PAPER), **PAPER, **TUNED_IN_PAPER).but(**changes)
+        return cls.model_construct(set(PAPER), **PAPER, **TUNED_IN_PAPER).replace(**changes)
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         """A validated copy. It remembers which settings were given, since tuning leaves those."""
         checked = self.model_validate(dict(self) | changes)
         return self.model_copy(update={name: getattr(checked, name) for name in changes})

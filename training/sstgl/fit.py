@@ -1,14 +1,33 @@
-"""The training loop: Algorithm 1."""
+"""The training loop, Algorithm 1, with early stopping."""
 
 import numpy as np
 import torch
 
-from training.dataset import Dataset
-from training.progress import Progress, silent
-from training.sstgl.config import SstglConfig
-from training.sstgl.embeddings import Curve, Embeddings
-from training.sstgl.objective import Objective
-from training.sstgl.validation import Validation
+from wherenext.training.config import Progress, silent
+from wherenext.training.dataset import Dataset
+from wherenext.training.evaluation.metrics import recall
+from wherenext.training.evaluation.topk import rank_unvisited
+from wherenext.training.split import new_visits, visits
+from wherenext.training.sstgl.config import SstglConfig
+from wherenext.training.sstgl.embeddings import Curve, Embeddings
+from wherenext.training.sstgl.objective import Objective
+
+
+class Validation:
+    def __init__(self, known: Dataset, later: Dataset, config: SstglConfig) -> None:
+        self.visited, self.k = visits(known), config.stop_cutoff
+        users, targets = new_visits(known, later)
+        # The same users whatever the seed, so that runs can be compared.
+        sample = np.random.default_rng(0).permutation(len(users))[: config.validation_users]
+        self.users, self.targets = users[sample], targets[sample]
+
+    def __bool__(self) -> bool:
+        return len(self.users) > 0
+
+    def recall(self, embeddings: Embeddings) -> float:
+        rankings = rank_unvisited(embeddings.scores, self.visited, self.users, self.k)
+        return recall(rankings, self.targets, self.k)
+
 
 INITIAL_SCALE = 0.1
 
@@ -25,14 +44,14 @@ def fit(
 
     `start` is an earlier fit of the same users and places; `epochs` replaces `max_epochs`.
     """
-    training = Training(data, config, start)
+    trainer = Trainer(data, config, start)
     check = Validation(data, validation, config) if validation else None
     epochs = config.max_epochs if epochs is None else epochs
     curve: Curve = []
-    best, best_recall = training.embeddings(0, curve), -1.0
+    best, best_recall = trainer.embeddings(0, curve), -1.0
     for epoch in range(1, epochs + 1 if len(data) else 0):
-        curve.append({"epoch": epoch, "loss": training.epoch(), "recall": None})
-        latest = training.embeddings(epoch, curve)
+        curve.append({"epoch": epoch, "loss": trainer.epoch(), "recall": None})
+        latest = trainer.embeddings(epoch, curve)
         progress("Learning embeddings", epoch / epochs)
         if not check:
             best = latest
@@ -45,7 +64,7 @@ def fit(
     return best
 
 
-class Training:
+class Trainer:
     def __init__(self, data: Dataset, config: SstglConfig, start: Embeddings | None = None) -> None:
         self.config, self.rng = config, np.random.default_rng(config.seed)
         use_cuda = config.device == "auto" and torch.cuda.is_available()

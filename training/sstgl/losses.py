@@ -18,7 +18,7 @@ def contrastive_loss(
     anchors: torch.Tensor,  # [n, d], from the first view
     positives: torch.Tensor,  # [Q, n, d], from the second
     others: torch.Tensor,  # [m, d], from the second
-    alike: torch.Tensor,  # [n, m], true where the other is no negative for the anchor
+    false_negatives: torch.Tensor,  # [n, m], true where the other is no negative for the anchor
     temperature: float,
     positives_in_denominator: bool,
 ) -> torch.Tensor:
@@ -27,6 +27,6 @@ def contrastive_loss(
     Several positives are averaged outside the logarithm. Inside it, the easiest drowns the rest.
     """
     anchors = anchors / temperature
-    logits = (anchors @ others.T).masked_fill_(alike, torch.finfo(anchors.dtype).min)
+    logits = (anchors @ others.T).masked_fill_(false_negatives, torch.finfo(anchors.dtype).min)
     gap = logits.logsumexp(1) - (anchors * positives).sum(2).mean(0)
-    return softplus(gap) if positives_in_denominator else gap * ~alike.all(dim=1)
+    return softplus(gap) if positives_in_denominator else gap * ~false_negatives.all(dim=1)

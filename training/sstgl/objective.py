@@ -10,13 +10,12 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from training.dataset import Dataset
-from training.sstgl.config import SstglConfig
-from training.sstgl.edges import Edges
-from training.sstgl.graph import Graph, Readout
-from training.sstgl.losses import contrastive_loss, ranking_loss
-from training.sstgl.pretext import Contrast, Pretext
-from training.sstgl.views import Views
+from wherenext.training.dataset import Dataset
+from wherenext.training.sstgl.config import SstglConfig
+from wherenext.training.sstgl.graph import Graph, Readout
+from wherenext.training.sstgl.losses import contrastive_loss, ranking_loss
+from wherenext.training.sstgl.sampling import Contrast, Edges, Pretext
+from wherenext.training.sstgl.views import Views
 
 EDGES_AT_ONCE = 16_384
 
@@ -109,12 +108,12 @@ class Objective:
             normalize(each.vectors, dim=-1, eps=1e-6) if self.config.cosine else each.vectors
             for each in rows
         )
-        alike = torch.as_tensor(task.alike, device=self.device)
+        false_negatives = torch.as_tensor(task.false_negatives, device=self.device)
         losses = contrastive_loss(
             anchors,
             positives,
             others,
-            alike,
+            false_negatives,
             self.config.temperature,
             task.positives_in_denominator,
         )

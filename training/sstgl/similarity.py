@@ -6,14 +6,14 @@ import numpy as np
 import pygeohash
 from scipy.sparse import csr_array
 
-from recommender.places import Places
-from training.dataset import Dataset
+from wherenext.recommender.pois import PoiTable
+from wherenext.training.dataset import Dataset
 
 
 class Similarity:
-    """A row of places, in which each is similar to those in a stretch around it.
+    """An implicit similarity matrix: a sorted array, and a window [start, stop) for each entry.
 
-    For M_S the row is the places sorted by cell; for M_T it is the check-ins, by user and time.
+    For M_S the array is the places sorted by cell; for M_T it is the check-ins, by user and time.
     """
 
     def __init__(self, row: np.ndarray, start: np.ndarray, stop: np.ndarray, n_pois: int) -> None:
@@ -24,13 +24,13 @@ class Similarity:
         self._first_spot = np.cumsum(self._spot_count) - self._spot_count
 
     @classmethod
-    def spatial(cls, places: Places, pois: np.ndarray, precision: int) -> Self:
+    def spatial(cls, places: PoiTable, pois: np.ndarray, precision: int) -> Self:
         """Among `pois`: the same geohash cell or, without coordinates, the same region."""
         names = [_cell(places, poi, precision) for poi in pois.tolist()]
         numbers: dict[object, int] = {}
         cells = np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=int)
         order = np.argsort(cells, kind="stable")
-        return cls(pois[order], *_stretches(cells[order], 0), len(places))
+        return cls(pois[order], *_windows(cells[order], 0), len(places))
 
     @classmethod
     def temporal(cls, data: Dataset, window_hours: float) -> Self:
@@ -40,7 +40,7 @@ class Similarity:
         # One clock for everyone, on which long gaps and changes of user are just over a window.
         gaps = np.minimum(np.diff(timed.time, prepend=0), window + 1)
         gaps[np.diff(timed.user, prepend=-1) > 0] = window + 1
-        return cls(timed.poi, *_stretches(np.cumsum(gaps), window), data.n_pois)
+        return cls(timed.poi, *_windows(np.cumsum(gaps), window), data.n_pois)
 
     def __bool__(self) -> bool:
         return len(self._spots) > 0
@@ -73,12 +73,12 @@ class Similarity:
         return spots, index[self.row[spots]]
 
 
-def _cell(places: Places, poi: int, precision: int) -> object:
+def _cell(places: PoiTable, poi: int, precision: int) -> object:
     if not np.isnan(places.lat[poi] + places.lon[poi]):
         return pygeohash.encode(float(places.lat[poi]), float(places.lon[poi]), precision)
     return ("region", places.region[poi]) if places.region[poi] else poi
 
 
-def _stretches(ascending: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def _windows(ascending: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     start = np.searchsorted(ascending, ascending - reach, side="left")
     return start, np.searchsorted(ascending, ascending + reach, side="right")

@@ -3,10 +3,17 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from training.dataset import Dataset
-from training.sstgl.config import PRETEXT, SPATIAL, TEMPORAL, VARIANTS, SstglConfig, Variant
-from training.sstgl.edges import Edges
-from training.sstgl.similarity import Similarity
+from wherenext.training.dataset import Dataset
+from wherenext.training.sstgl.config import (
+    PRETEXT,
+    SPATIAL,
+    TEMPORAL,
+    VARIANTS,
+    SstglConfig,
+    Variant,
+)
+from wherenext.training.sstgl.sampling import Edges
+from wherenext.training.sstgl.similarity import Similarity
 
 
 class Views:
@@ -16,7 +23,7 @@ class Views:
         self.edges, self.config = edges, config
         self.ratios: dict[Similarity, float] = {}
         if config.variant in SPATIAL:
-            spatial = Similarity.spatial(data.places, edges.pois, config.geohash_precision)
+            spatial = Similarity.spatial(data.pois, edges.pois, config.geohash_precision)
             self.ratios[spatial] = config.spatial_ratio
         if config.variant in TEMPORAL:
             self.ratios[Similarity.temporal(data, config.window_hours)] = config.temporal_ratio
@@ -55,6 +62,6 @@ class Views:
 def usable_variants(data: Dataset, config: SstglConfig) -> list[Variant]:
     """Without its similarity, a variant is just SGL."""
     pois = np.unique(data.poi)
-    spatial = SPATIAL if Similarity.spatial(data.places, pois, config.geohash_precision) else ()
+    spatial = SPATIAL if Similarity.spatial(data.pois, pois, config.geohash_precision) else ()
     temporal = TEMPORAL if Similarity.temporal(data, config.window_hours) else ()
     return [each for each in VARIANTS if each in ("lightgcn", "sgl", *spatial, *temporal)]

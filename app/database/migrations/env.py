@@ -1,4 +1,4 @@
-"""Alembic's entry point. `app.database.migrate` supplies the connection."""
+"""Alembic's entry point. `database.engine.migrate` supplies the connection."""
 
 from alembic import context
 

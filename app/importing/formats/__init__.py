@@ -1,1 +1,1 @@
-"""Each file format as a `Grid` of text cells."""
+"""Each file format as a `TableReader` of text cells."""

@@ -8,15 +8,23 @@ from typing import Any
 
 import polars as pl
 
-from app.importing.formats.grid import HEAD_ROWS, Batch, Grid, frame_of, head_of, numbered
-from app.importing.formats.text import Reader, Text
-from app.importing.layouts import Layout
+from wherenext.app.importing.formats.base import (
+    HEAD_ROWS,
+    Batch,
+    Reader,
+    TableReader,
+    Text,
+    frame_of,
+    head_of,
+    numbered,
+)
+from wherenext.app.importing.schema import Layout
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _BROKEN_QUOTE = 'a quoted cell is too long or does not end with its quote (inside, write " as "")'
 
 
-class Delimited(Grid):
+class Delimited(TableReader):
     def __init__(self, text: Text, separator: str) -> None:
         self.text, self.separator = text, separator
         self.description = f"{text.encoding} text with {SEPARATORS[separator]}"
@@ -61,7 +69,7 @@ class Delimited(Grid):
     ) -> tuple[pl.DataFrame, int]:
         """Also gives the number of lines read: a cell may run past the end of the block."""
         lines = io.StringIO(block, newline="").readlines()
-        rows, starts, faults = [], [], {}
+        rows, starts, errors = [], [], {}
         padding, position = [""] * width, 0
 
         def feed() -> Iterator[str]:
@@ -83,13 +91,13 @@ class Delimited(Grid):
                 records = self._rows(feed(), strict=True)
                 # Many files with tabs have no quoting: a quote there is part of a name.
                 if self.separator != "\t":
-                    faults[first_line + start] = _BROKEN_QUOTE
+                    errors[first_line + start] = _BROKEN_QUOTE
             except StopIteration:
                 break
             rows.append([*row, *padding][:width])
             starts.append(first_line + start)
         self.text.check("".join(lines), first_line)
-        return frame_of(rows, starts, faults, width), len(lines)
+        return frame_of(rows, starts, errors, width), len(lines)
 
     def _rows(self, lines: Iterator[str], *, strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)

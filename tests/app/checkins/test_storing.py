@@ -4,10 +4,10 @@ import json
 import pytest
 from sqlalchemy import select
 
-from app.checkins.schemas import CheckIn
-from app.database.tables import state
-from app.fields import MAX_BATCH
-from tests.app.api import START, add_places, get, history, path, post, problem, visit
+from tests.support.api import START, add_places, get, history, path, post, problem, visit
+from wherenext.app.checkins.schemas import CheckIn
+from wherenext.app.database.tables import state
+from wherenext.app.fields import MAX_BATCH
 
 ONE = {"user_id": "u", "poi_id": "p0"}
 
@@ -90,7 +90,7 @@ def test_a_refused_request_does_not_fail_those_that_share_its_commit(client):
     ]
 
     async def together():
-        writes = map(client.app.state.service.writer.check_in, requests)
+        writes = map(client.app.state.serving.writer.check_in, requests)
         return await asyncio.gather(*writes, return_exceptions=True)
 
     outcomes = client.portal.call(together)

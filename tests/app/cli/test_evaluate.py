@@ -3,10 +3,10 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.main import cli
-from app.problem import Problem
 from tests.support.town import QUICK_TRAINING, load_town, write_town
-from training.evaluation.methods import METHODS
+from wherenext.app.cli.main import cli
+from wherenext.app.problem import Problem
+from wherenext.training.evaluation.compare import METHODS
 
 pytestmark = pytest.mark.backend("sqlite")
 

@@ -5,12 +5,12 @@ from contextlib import closing, contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from app.console.demo_key import new_demo_key
-from app.database.database import Database
-from app.settings import Settings
 from tests.support.processes import Wherenext
 from tests.support.programs import require
 from tests.support.town import QUICK_TRAINING, load_town, publish
+from wherenext.app.console.routes import new_demo_key
+from wherenext.app.database.engine import Database
+from wherenext.app.settings import Settings
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 PATIENCE_MS = 30_000

@@ -11,9 +11,9 @@ from tests.support.town import publish, served_version
 def test_it_asks_for_the_admin_key_and_keeps_it_out_of_addresses(page, real):
     addresses = []
     page.on("request", lambda request: addresses.append(request.url))
-    for wrong_key, complaint in [("nope", "The key is wrong"), ("k", "needs the admin key")]:
+    for wrong_key, last_error in [("nope", "The key is wrong"), ("k", "needs the admin key")]:
         sign_in(page, real.url, wrong_key)
-        expect(page.get_by_role("alert")).to_contain_text(complaint)
+        expect(page.get_by_role("alert")).to_contain_text(last_error)
     assert ["401" in page.errors.pop(0), "403" in page.errors.pop(0)] == [True, True]
 
     sign_in(page, real.url)

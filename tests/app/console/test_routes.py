@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from app.console.demo_key import new_demo_key
+from wherenext.app.console.routes import new_demo_key
 
 
 def key_given(url, headers):

@@ -4,11 +4,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 from sqlalchemy.exc import DBAPIError
 
-import app.http.application  # noqa: F401  (declares every table)
-from app.database.database import Database
-from app.database.faults import as_problem
-from app.database.tables import metadata
-from app.problem import Problem
+from wherenext.app.database.engine import Database
+from wherenext.app.database.errors import as_problem
+from wherenext.app.database.tables import metadata
+from wherenext.app.problem import Problem
 
 
 def test_the_migrations_build_exactly_the_declared_tables(database):

@@ -5,7 +5,7 @@ from datetime import date
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.demo.city import write_city
+from wherenext.app.demo.city import write_city
 
 
 def rows(path):

@@ -6,12 +6,12 @@ import psutil
 import pytest
 from sqlalchemy import func, select
 
-from app.database.tables import checkins
-from app.demo.loading import import_city
 from tests.support.processes import Server, environment
 from tests.support.programs import eventually, require
 from tests.support.town import load_town
-from training.progress import silent
+from wherenext.app.database.tables import checkins
+from wherenext.app.demo.run import import_city
+from wherenext.training.config import silent
 
 
 @pytest.mark.backend("sqlite")

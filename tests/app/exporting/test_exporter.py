@@ -11,16 +11,17 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from app.database.database import Database
-from app.exporting.exporter import export
-from app.exporting.folder import escaped, unescaped
-from app.importing.importer import import_files
-from app.problem import Problem
-from app.settings import Settings
-from app.versions.versions import submit
-from model_store.store import ModelStore
-from recommender.model import Model
 from tests.app.importing.results import stored
+from wherenext.app.database.engine import Database
+from wherenext.app.exporting.exporter import export
+from wherenext.app.exporting.format import escaped, unescaped
+from wherenext.app.importing.importer import import_files
+from wherenext.app.models.registry import register
+from wherenext.app.problem import Problem
+from wherenext.app.settings import Settings
+from wherenext.model_store.store import ModelStore
+from wherenext.recommender.model import Model
+from wherenext.recommender.neighbours import KINDS
 
 TEXTS = [
     "=1+1",
@@ -135,12 +136,16 @@ def test_embeddings_come_with_ids_and_without_erased_users(client, database, set
 
     vectors = np.array([[0, 0], [0.5, -2]], np.float32)
     model = replace(
-        Model.blank(), user_keys=np.arange(2), user_vectors=vectors + 1, poi_vectors=vectors
+        Model.blank(),
+        user_keys=np.arange(2),
+        user_vectors=vectors + 1,
+        poi_vectors=vectors,
+        neighbour_starts=np.zeros(2 * KINDS + 1, np.uint32),
     )
     version = store.publish(model.to_arrays())
     assert client.delete("/users/erased").is_success
     with database.exclusive() as connection:
-        assert submit(connection, settings, version, {"ratio_to_popularity": None}, {}) is None
+        assert register(connection, settings, version, {"ratio_to_popularity": None}, {}) is None
     export(database, folder, models=store)
     assert (folder / "user_embeddings.csv").read_text() == "user_id,v0,v1\nkept,1.5,-1.0\n"
     assert (folder / "poi_embeddings.csv").read_text() == "poi_id,v0,v1\nseen,0.5,-2.0\n"

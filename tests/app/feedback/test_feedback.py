@@ -1,14 +1,14 @@
 import pytest
 from sqlalchemy import update
 
-from app.database.clock import DAY, now
-from app.feedback import rates
-from app.feedback.served import served_lists
-from tests.app.api import START, add_places, get, ids, post, problem, recommended, visit
+from tests.support.api import START, add_places, get, ids, post, problem, recommended, visit
+from wherenext.app.database.clock import DAY, now
+from wherenext.app.database.tables import served_lists
+from wherenext.app.feedback import stats
 
 
 def overview(client, **params):
-    served = client.app.state.service.served
+    served = client.app.state.serving.impressions
     client.portal.call(served.flush)
     client.portal.call(served.prune)
     return get(client, "/admin/overview", **params)
@@ -50,7 +50,7 @@ def test_rates_credit_the_lists_that_showed_the_place(client):
 
 
 def test_many_lists_are_counted_exactly_and_rated_by_a_sample(client, monkeypatch):
-    monkeypatch.setattr(rates, "_SAMPLE", 100)
+    monkeypatch.setattr(stats, "_SAMPLE", 100)
     add_places(client, 2)
     visit(client, "u", "p0")
     post(client, "/recommendations/batch", {"user_ids": ["u"] * 250})

@@ -3,13 +3,13 @@
 import pytest
 from sqlalchemy import select
 
-from app.database import tables
-from app.database.clock import as_datetime
-from app.importing.options import ImportOptions
-from app.importing.sources import find_tables
-from app.importing.staging import stage
-from app.problem import Problem
-from training.progress import silent
+from wherenext.app.database import tables
+from wherenext.app.database.clock import as_datetime
+from wherenext.app.importing.options import ImportOptions
+from wherenext.app.importing.sniff import find_tables
+from wherenext.app.importing.staging import stage
+from wherenext.app.problem import Problem
+from wherenext.training.config import silent
 
 
 def read(checkins=None, pois=None, **flags):

@@ -6,8 +6,8 @@ import openpyxl
 import polars as pl
 import pytest
 
-from app.importing.formats import text
 from tests.app.importing.results import read, refusal
+from wherenext.app.importing.formats import base
 
 HEADER = ["user_id", "poi_id", "timestamp", "name", "lat", "lon"]
 ROWS = [
@@ -66,7 +66,7 @@ def test_another_encoding_must_be_named(file):
 
 @pytest.mark.parametrize("block", [7, 1000])
 def test_lines_are_counted_through_blocks_and_cells_of_several_lines(file, monkeypatch, block):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(base, "BLOCK_CHARACTERS", block)
     good = 'poi_id,name,lat,lon\np1,"Two\r\n""lines"", here",1,2\n\np2,12" Pizza,1,2\np3,x,1,2\n'
     places = read(pois=file(good))[1]
     assert [place["name"] for place in places.values()] == [

@@ -5,14 +5,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from app.importing import waiting
-from app.importing.dataset import read_dataset
-from app.importing.importer import import_files
-from app.importing.options import ImportOptions
-from app.importing.storing import checkins as storing
-from app.jobs.dataset import load_dataset
-from app.problem import Problem
 from tests.app.importing.results import stored
+from wherenext.app.importing import load_checkins, spool
+from wherenext.app.importing.dataset import read_dataset
+from wherenext.app.importing.importer import import_files
+from wherenext.app.importing.options import ImportOptions
+from wherenext.app.jobs.train import load_dataset
+from wherenext.app.problem import Problem
 
 HEADER = "user_id,poi_id,timestamp,checkin_id,lat,lon,visits\n"
 GOOD = "u,p,2024-03-14T18:05:00Z,c1,1,2,\n"
@@ -21,9 +20,9 @@ NOTHING = {"checkins": [], "pois": {}, "feedback": []}
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(storing, "CHUNK_ROWS", 23)
-    monkeypatch.setattr(waiting, "BAND_ROWS", 60)
-    monkeypatch.setattr(waiting, "BAND_BYTES", 3000)
+    monkeypatch.setattr(load_checkins, "CHUNK_ROWS", 23)
+    monkeypatch.setattr(spool, "PARTITION_ROWS", 60)
+    monkeypatch.setattr(spool, "PARTITION_BYTES", 3000)
 
 
 def random_rows(seed, count):
@@ -143,6 +142,6 @@ def test_files_give_the_dataset_that_the_database_would(database, file):
     dataset, part = read_dataset([[path] for path in paths], pois)
     for name in "user", "poi", "time", "count", "user_keys":
         np.testing.assert_array_equal(getattr(dataset, name), getattr(expected, name))
-    for name, column in vars(expected.places).items():
-        np.testing.assert_array_equal(getattr(dataset.places, name), column)
+    for name, column in vars(expected.pois).items():
+        np.testing.assert_array_equal(getattr(dataset.pois, name), column)
     assert np.bincount(part).tolist() == [len(set(parts[0])), len(set(parts[1]) - set(parts[0]))]

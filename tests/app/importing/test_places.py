@@ -1,8 +1,8 @@
 import pytest
 
-from app.importing.importer import import_files
-from app.importing.options import ImportOptions
 from tests.app.importing.results import refusal, stored
+from wherenext.app.importing.importer import import_files
+from wherenext.app.importing.options import ImportOptions
 
 PLACES = "poi_id,name,category,lat,lon\na,Pier,Bar,1,2\nb,Flat,,3,4\n"
 VISITS = "user_id,poi_id,timestamp\nu,b,1710439500\nu,c,1710439600\n"
@@ -45,6 +45,13 @@ def test_no_import_makes_a_private_place_public(client, database, file, edit):
     assert client.get("/pois/a").json()["visibility"] == "private"
 
 
+@pytest.mark.parametrize("home", ["RESİDENCE", "resıdence", "HOME (PRIVATE)"])
+def test_the_importer_knows_a_home_by_the_same_rule_as_the_service(client, database, file, home):
+    for category in (home, "Building"):
+        import_files(database, [], file(f"poi_id,category\na,{category}\n"))
+        assert client.get("/pois/a").json()["visibility"] == "private"
+
+
 def test_a_private_category_counts_before_the_first_of_several(database, file):
     places = 'poi_id,categories\na,"Building, home (private), Bar"\nb,"Shop, Home & Garden"\n'
     import_files(database, [], file(places))
@@ -53,7 +60,7 @@ def test_a_private_category_counts_before_the_first_of_several(database, file):
 
 @pytest.mark.parametrize("block", [1, 20, 1000])
 def test_a_place_that_any_checkin_calls_a_home_is_one(database, file, monkeypatch, block):
-    monkeypatch.setattr("app.importing.formats.text.BLOCK_CHARACTERS", block)
+    monkeypatch.setattr("wherenext.app.importing.formats.base.BLOCK_CHARACTERS", block)
     rows = "user_id,poi_id,category\nu,a,Office\nu,b,Bar\nv,a,Home\nw,a,Gym\nv,b,Pub\n"
     import_files(database, [file(rows + "x,b,Pub\n" * 9 + "u,c,Gym\nv,c,Home\n")])
     assert field(database, "category") == {"a": "Home", "b": "Bar", "c": "Home"}

@@ -1,23 +1,23 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from app.importing.importer import import_files
-from app.importing.storing import checkins as storing
 from tests.app.importing.results import stored
+from wherenext.app.importing import load_checkins
+from wherenext.app.importing.importer import import_files
 
 
 def test_a_service_answers_and_takes_checkins_during_an_import(client, database, file, monkeypatch):
     import_files(database, [], file("poi_id,category\n" + "".join(f"p{n},Bar\n" for n in range(9))))
     path = file("user_id,poi_id\n" + "".join(f"u{n},p{n % 8}\n" for n in range(15)))
-    store, chunks_at_each_write = storing._store, set()
+    store, chunks_at_each_write = load_checkins._store, set()
     chunks = []
 
     def slowly(*arguments):
         chunks.append(store(*arguments))
         time.sleep(0.15)
 
-    monkeypatch.setattr(storing, "CHUNK_ROWS", 1)
-    monkeypatch.setattr(storing, "_store", slowly)
+    monkeypatch.setattr(load_checkins, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(load_checkins, "_store", slowly)
     assert len(client.get("/users/u14/recommendations?k=20").json()["items"]) == 9
     with ThreadPoolExecutor() as pool:
         running = pool.submit(import_files, database, [path])

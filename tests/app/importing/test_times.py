@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.importing.formats import text
-from app.importing.options import DEFAULTS
-from app.importing.times import TimeReader
 from tests.app.importing.results import read, refusal
+from wherenext.app.importing.formats import base
+from wherenext.app.importing.options import DEFAULTS
+from wherenext.app.importing.timestamps import TimeReader
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_what_is_not_a_possible_time_is_refused(times, cell):
 
 
 def test_one_date_anywhere_in_the_file_tells_day_from_month(times, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 20)
+    monkeypatch.setattr(base, "BLOCK_CHARACTERS", 20)
     unclear = ["01/02/2024"] * 5
     assert instants(times(*unclear, "13/02/2024"))[0] == "2024-02-01 00:00:00"
     assert instants(times(*unclear, "02/13/2024"))[0] == "2024-01-02 00:00:00"

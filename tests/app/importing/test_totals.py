@@ -1,6 +1,6 @@
 """What the order of rows without a time is taken to mean."""
 
-from app.importing.dataset import read_dataset
+from wherenext.app.importing.dataset import read_dataset
 
 
 def history_of(tmp_path, header, *files):

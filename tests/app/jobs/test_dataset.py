@@ -1,8 +1,8 @@
 import numpy as np
 
-from app.importing.importer import import_files
-from app.jobs import dataset
-from app.jobs.dataset import load_dataset
+from wherenext.app.importing.importer import import_files
+from wherenext.app.jobs import train
+from wherenext.app.jobs.train import load_dataset
 
 
 def test_an_empty_database_gives_an_empty_dataset(database):
@@ -13,7 +13,7 @@ def test_an_empty_database_gives_an_empty_dataset(database):
 def test_histories_come_in_order_and_keep_their_keys_after_erasures(
     database, client, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(dataset, "USERS_AT_ONCE", 2)
+    monkeypatch.setattr(train, "USERS_AT_ONCE", 2)
     for poi in "abc":
         client.put(f"/pois/{poi}", json={"category": "Park", "lat": 1, "lon": 2})
     for user, poi, time in [("u0", "a", 9), ("u1", "a", 9), ("u2", "a", 30), ("u2", "c", 20)]:
@@ -31,4 +31,4 @@ def test_histories_come_in_order_and_keep_their_keys_after_erasures(
     assert history.pois.tolist() == [2, 1, 2, 0]
     assert history.counts.tolist() == [4, 2, 1, 1]
     np.testing.assert_array_equal(history.times - 1_700_000_000, [np.nan, np.nan, 20, 30])
-    assert data.places.hidden.tolist() == [False, True, False]
+    assert data.pois.hidden.tolist() == [False, True, False]

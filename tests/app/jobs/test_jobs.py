@@ -5,18 +5,22 @@ from pathlib import Path
 import psutil
 import pytest
 
-from app.jobs.jobs import enqueue, find_job, recent_jobs
-from app.jobs.lease import MAX_ATTEMPTS, claim_new, claim_queued
-from app.jobs.outcome import Outcome, record
-from app.jobs.runner import run_job
-from app.jobs.train_now import train_now
-from app.jobs.tuning import changes_between, stored_changes, with_changes
-from app.jobs.worker import Worker
-from app.problem import Problem
-from app.versions.versions import active_and_pinned
 from tests.support.programs import eventually
 from tests.support.town import QUICK_TRAINING, job_when, publish
-from training.config import TrainingConfig
+from wherenext.app.jobs.queue import (
+    MAX_ATTEMPTS,
+    claim_new,
+    claim_queued,
+    enqueue,
+    find_job,
+    recent_jobs,
+)
+from wherenext.app.jobs.result import JobResult, changes_between, record, stored_tuning, with_tuning
+from wherenext.app.jobs.runner import run_job, train_now
+from wherenext.app.jobs.worker import Worker
+from wherenext.app.models.registry import active_and_pinned
+from wherenext.app.problem import Problem
+from wherenext.training.config import TrainingConfig
 
 LAPSED = -1  # a lease of this many seconds has ended as soon as it begins
 
@@ -47,8 +51,8 @@ def test_a_worker_that_lost_its_lease_cannot_publish(settings, database):
     job_id = queue(database)
     stalled, successor = claim_queued(database, LAPSED), claim_queued(database, 60)
     assert stalled.job_id == successor.job_id == job_id
-    assert not record(database, settings, stalled, Outcome("late", {}, {}))
-    assert record(database, settings, successor, Outcome("timely", {}, {}))
+    assert not record(database, settings, stalled, JobResult("late", {}, {}))
+    assert record(database, settings, successor, JobResult("timely", {}, {}))
     assert read(database, active_and_pinned) == ("timely", False)
 
 
@@ -127,10 +131,10 @@ def test_the_worker_replaces_a_model_whose_file_is_gone(settings, database, town
 
 def test_tuned_settings_are_kept_and_yield_only_to_the_operators(settings, database):
     best = TrainingConfig(sstgl={"variant": "sep", "temperature": 0.5})
-    outcome = Outcome("tuned", {}, {}, changes_between(TrainingConfig(), best))
-    record(database, settings, claim_new(database, 60), outcome)
-    record(database, settings, claim_new(database, 60), Outcome("later", {}, {}))
-    changes = read(database, stored_changes)
-    assert with_changes(TrainingConfig(), changes) == best
-    mixed = with_changes(TrainingConfig(sstgl={"temperature": 0.3}), changes).sstgl
+    result = JobResult("tuned", {}, {}, changes_between(TrainingConfig(), best))
+    record(database, settings, claim_new(database, 60), result)
+    record(database, settings, claim_new(database, 60), JobResult("later", {}, {}))
+    changes = read(database, stored_tuning)
+    assert with_tuning(TrainingConfig(), changes) == best
+    mixed = with_tuning(TrainingConfig(sstgl={"temperature": 0.3}), changes).sstgl
     assert (mixed.variant, mixed.temperature) == ("sep", 0.3)

@@ -3,11 +3,10 @@ import time
 import pytest
 from sqlalchemy import update
 
-from app.database.clock import DAY, SECOND, as_datetime, now
-from app.jobs.jobs import enqueue
-from app.jobs.lease import claim_queued
-from app.jobs.schedule import Schedule
-from app.jobs.tables import jobs
+from wherenext.app.database.clock import DAY, SECOND, as_datetime, now
+from wherenext.app.database.tables import jobs
+from wherenext.app.jobs.queue import claim_queued, enqueue
+from wherenext.app.jobs.worker import Schedule
 
 
 @pytest.fixture
@@ -79,5 +78,5 @@ def test_an_import_is_left_to_finish_first(settings, due, client, monkeypatch):
     arrive(client, range(500))
     with monkeypatch.context() as patch:
         for later, trigger in ((10, None), (20, "first_data")):
-            patch.setattr("app.jobs.schedule.monotonic", lambda later=later: clock + later)
+            patch.setattr("wherenext.app.jobs.worker.monotonic", lambda later=later: clock + later)
             assert due(schedule) == trigger

@@ -1,9 +1,9 @@
 import pytest
 from pydantic import SecretStr
 
-from app.keys.keys import current_key, rotate
-from app.problem import Problem
 from tests.support.programs import eventually
+from wherenext.app.keys.store import current_key, rotate
+from wherenext.app.problem import Problem
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from threading import Event
 
 import pytest
 
-from app.pois.names import Names
-from tests.app.api import add_places, get, history, ids, path, place, post, problem, visit
+from tests.support.api import add_places, get, history, ids, path, place, post, problem, visit
+from wherenext.app.pois.name_index import NameIndex
 
 
 def test_a_place_is_created_edited_and_sent_back(client):
@@ -95,7 +95,7 @@ def test_search_pages_by_name_and_shows_unpublished_places_only_on_request(clien
 
 @pytest.mark.parametrize("few", [0, 100])
 def test_search_follows_renamed_and_new_places(client, monkeypatch, few):
-    monkeypatch.setattr("app.pois.names._FEW", few)
+    monkeypatch.setattr("wherenext.app.pois.name_index._FEW", few)
     add_places(client, 3)
     assert ids(get(client, "/pois", q="strasse")) == []
     client.patch("/pois/p1", json={"name": "Große Straße"})
@@ -107,14 +107,14 @@ def test_search_follows_renamed_and_new_places(client, monkeypatch, few):
 
 def test_a_search_never_shows_a_place_that_turns_private_meanwhile(client, monkeypatch):
     post(client, "/pois", place(0, name="Café"))
-    holding, searching = Names.holding, Event()
+    search, searching = NameIndex.search, Event()
 
     def slowly(*arguments):
         searching.set()
         time.sleep(0.3)
-        return holding(*arguments)
+        return search(*arguments)
 
-    monkeypatch.setattr(Names, "holding", slowly)
+    monkeypatch.setattr(NameIndex, "search", slowly)
     with ThreadPoolExecutor() as pool:
         found = pool.submit(get, client, "/pois")
         assert searching.wait(10)
@@ -124,7 +124,7 @@ def test_a_search_never_shows_a_place_that_turns_private_meanwhile(client, monke
 
 @pytest.mark.parametrize("few", [0, 100])
 def test_search_knows_turkish_capitals_and_loose_accents(client, monkeypatch, few):
-    monkeypatch.setattr("app.pois.names._FEW", few)
+    monkeypatch.setattr("wherenext.app.pois.name_index._FEW", few)
     names = ["Cafe\u0301 Zed", "İstanbul Kebap", "Kadıköy"]
     post(client, "/pois", [place(key, name=name, region=name) for key, name in enumerate(names)])
     for key, spelling in enumerate(["café zed", "istanbul kebap", "KADIKÖY"]):

@@ -3,10 +3,9 @@ import threading
 import pytest
 from sqlalchemy import func, insert, select
 
-from app.database.tables import NO_TIME, checkins, feedback, users
-from app.feedback.served import served_lists
-from app.users.removal import erase_user
-from tests.app.api import START, add_places, get, history, post, problem, recommended, visit
+from tests.support.api import START, add_places, get, history, post, problem, recommended, visit
+from wherenext.app.database.tables import NO_TIME, checkins, feedback, served_lists, users
+from wherenext.app.users.privacy import erase_user
 
 
 @pytest.fixture
@@ -16,7 +15,7 @@ def client(client):
 
 
 def flush(client):
-    client.portal.call(client.app.state.service.served.flush)
+    client.portal.call(client.app.state.serving.impressions.flush)
 
 
 def rows_about_users(database):

@@ -6,13 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from recommender.history import History
 from tests.training.sstgl.tiny import dataset, villages
-from training.evaluation.baselines import ItemKnn, Popularity
-from training.evaluation.groups import by_activity, by_popularity
-from training.evaluation.metrics import measure
-from training.evaluation.ranking import top_k
-from training.evaluation.split import TEST, TRAIN, UNUSED, VALIDATION, Split, new_places, visits
+from wherenext.recommender.types import History
+from wherenext.training.evaluation.baselines import ItemKnn, Popularity
+from wherenext.training.evaluation.metrics import by_activity, by_popularity, measure
+from wherenext.training.evaluation.topk import top_k
+from wherenext.training.split import TEST, TRAIN, UNUSED, VALIDATION, Split, new_visits, visits
 
 RANKINGS = np.array([[1, 5, 2], [4, -1, -1]])
 TARGETS = csr_array(np.array([[0, 1, 1, 1, 1, 0], [1, 0, 0, 0, 1, 0]], dtype=bool))
@@ -51,7 +50,7 @@ def test_first_visits_are_split_70_10_20_and_revisits_follow_them():
     rows = [(0, poi, hour) for hour, poi in enumerate(pois)] + [(1, poi, poi) for poi in range(9)]
     split = Split.by_time(dataset(rows, 10))
     assert split.part.tolist() == [TRAIN] * 8 + [VALIDATION] * 2 + [TEST] * 3 + [UNUSED] * 9
-    users, targets = new_places(split.before_test, split.test)
+    users, targets = new_visits(split.before_test, split.test)
     assert (users.tolist(), targets.indices.tolist()) == ([0], [8, 9])
 
 

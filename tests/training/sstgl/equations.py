@@ -6,16 +6,16 @@ import torch
 from torch.nn.functional import cosine_similarity, logsigmoid
 
 from tests.training.sstgl.tiny import dense_temporal, villages
-from training.evaluation.split import visits
-from training.sstgl.config import VARIANTS, SstglConfig
-from training.sstgl.graph import Graph, Readout
-from training.sstgl.losses import contrastive_loss, ranking_loss
-from training.sstgl.objective import Objective
+from wherenext.training.split import visits
+from wherenext.training.sstgl.config import VARIANTS, SstglConfig
+from wherenext.training.sstgl.graph import Graph, Readout
+from wherenext.training.sstgl.losses import contrastive_loss, ranking_loss
+from wherenext.training.sstgl.objective import Objective
 
 CPU = torch.device("cpu")
 DATA = villages(users=9, count=3, size=4, visits=3)
 USERS, POIS = DATA.n_users, DATA.n_pois
-SAME_CELL = DATA.places.lat[:, None] == DATA.places.lat
+SAME_CELL = DATA.pois.lat[:, None] == DATA.pois.lat
 SIMILAR = {"scl": SAME_CELL, "tcl": dense_temporal(DATA, 2)}
 
 
@@ -54,8 +54,8 @@ def readout(x, layers, dtype=torch.float32):
 @pytest.fixture(params=["whole", "in pieces"])
 def pieces(request, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr("training.sstgl.graph.NODES_AT_ONCE", 4)
-        monkeypatch.setattr("training.sstgl.objective.EDGES_AT_ONCE", 5)
+        monkeypatch.setattr("wherenext.training.sstgl.graph.NODES_AT_ONCE", 4)
+        monkeypatch.setattr("wherenext.training.sstgl.objective.EDGES_AT_ONCE", 5)
 
 
 @pytest.mark.parametrize("layers", [0, 1, 2, 3])
@@ -77,10 +77,10 @@ def test_shared_negatives_give_a_softmax():
 
 def test_each_of_several_positives_is_contrasted():
     anchors, positives, others = random(4, 5), random(3, 4, 5), random(6, 5)
-    alike = torch.eye(4, 6, dtype=torch.bool)
-    negative = (torch.exp(anchors @ others.T / 0.5) * ~alike).sum(1)
+    false_negatives = torch.eye(4, 6, dtype=torch.bool)
+    negative = (torch.exp(anchors @ others.T / 0.5) * ~false_negatives).sum(1)
     literal = sum(-torch.log(torch.exp((anchors * z).sum(1) / 0.5) / negative) for z in positives)
-    ours = contrastive_loss(anchors, positives, others, alike, 0.5, False)
+    ours = contrastive_loss(anchors, positives, others, false_negatives, 0.5, False)
     assert_same(ours.sum(), literal.sum() / 3, anchors, positives, others)
 
 

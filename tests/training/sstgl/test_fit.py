@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from recommender.places import Place
 from tests.training.sstgl.tiny import dataset, villages
-from training.evaluation.split import Split
-from training.sstgl.config import VARIANTS, SstglConfig
-from training.sstgl.validation import Validation
-from training.torch_process import TorchProcess
+from wherenext.recommender.pois import PoiRow
+from wherenext.training.process import TorchProcess
+from wherenext.training.split import Split
+from wherenext.training.sstgl.config import VARIANTS, SstglConfig
+from wherenext.training.sstgl.fit import Validation
 
 SPLIT = Split.by_time(villages())
 QUICK = SstglConfig(dimensions=16, max_epochs=4)
@@ -24,7 +24,7 @@ def torch():
 
 @pytest.fixture
 def fit(torch):
-    return lambda *args, **kwargs: torch.call("training.sstgl.fit:fit", *args, **kwargs)
+    return lambda *args, **kwargs: torch.call("wherenext.training.sstgl.fit:fit", *args, **kwargs)
 
 
 def held_out_recall(embeddings):
@@ -33,7 +33,7 @@ def held_out_recall(embeddings):
 
 @pytest.mark.parametrize(
     "config",
-    [*(QUICK.but(variant=variant) for variant in VARIANTS), SstglConfig.paper(max_epochs=8)],
+    [*(QUICK.replace(variant=variant) for variant in VARIANTS), SstglConfig.paper(max_epochs=8)],
     ids=[*VARIANTS, "paper"],
 )
 def test_every_variant_learns_who_lives_where(fit, config):
@@ -42,13 +42,13 @@ def test_every_variant_learns_who_lives_where(fit, config):
 
 def test_a_seed_gives_the_same_model_twice(fit):
     data = villages(users=600, count=10, size=100)
-    first, again, other = (fit(data, QUICK.but(seed=seed), epochs=2) for seed in (1, 1, 2))
+    first, again, other = (fit(data, QUICK.replace(seed=seed), epochs=2) for seed in (1, 1, 2))
     assert np.array_equal(first.pois, again.pois) and np.array_equal(first.users, again.users)
     assert not np.array_equal(first.pois, other.pois)
 
 
 def test_it_stops_early_and_keeps_the_best_epoch(fit):
-    config = QUICK.but(max_epochs=100, patience=2, stop_cutoff=5)
+    config = QUICK.replace(max_epochs=100, patience=2, stop_cutoff=5)
     found = fit(SPLIT.train, config, SPLIT.validation)
     assert len(found.curve) == found.best_epoch + 2
     best = max(epoch["recall"] for epoch in found.curve)
@@ -71,12 +71,12 @@ def test_a_warm_start_keeps_what_was_learnt_and_learns_new_users(fit):
         dataset([], 3, users=2),
         dataset([(0, 0, 0)], 1),
         dataset([(0, 0, None), (0, 1, None), (2, 1, None)], 3),
-        dataset([(0, 0, 0), (0, 1, 0), (1, 1, 0)], [Place(key, region="a") for key in range(2)]),
+        dataset([(0, 0, 0), (0, 1, 0), (1, 1, 0)], [PoiRow(key, region="a") for key in range(2)]),
     ],
     ids=["nothing", "no check-ins", "one", "no times or positions", "all alike"],
 )
 def test_any_data_gives_finite_vectors_and_zeros_for_the_unseen(fit, data, variant):
-    found = fit(data, QUICK.but(variant=variant), data, epochs=1)
+    found = fit(data, QUICK.replace(variant=variant), data, epochs=1)
     assert np.isfinite(found.weights).all() and np.isfinite([e["loss"] for e in found.curve]).all()
     assert np.flatnonzero(found.users.any(axis=1)).tolist() == np.unique(data.user).tolist()
     assert np.flatnonzero(found.pois.any(axis=1)).tolist() == np.unique(data.poi).tolist()
@@ -85,7 +85,7 @@ def test_any_data_gives_finite_vectors_and_zeros_for_the_unseen(fit, data, varia
 def test_cuda_gives_the_same_model(torch, fit):
     if not torch.call("torch.cuda:is_available"):
         pytest.skip("no GPU")
-    cpu, cuda = (fit(SPLIT.train, QUICK.but(device=each), epochs=1) for each in ("cpu", "auto"))
+    cpu, cuda = (fit(SPLIT.train, QUICK.replace(device=each), epochs=1) for each in ("cpu", "auto"))
     np.testing.assert_allclose(cuda.pois, cpu.pois, atol=0.01)
 
 
@@ -95,20 +95,22 @@ def test_cuda_gives_the_same_model(torch, fit):
 )
 def test_a_wrong_setting_is_refused(wrong):
     with pytest.raises(ValidationError, match=next(iter(wrong))):
-        QUICK.but(**wrong)
+        QUICK.replace(**wrong)
 
 
 def test_tuning_repairs_bad_defaults_and_leaves_explicit_settings_alone(torch):
     # Not among the fields that count as set, as a default would not be.
     poor = QUICK.model_construct({"dimensions", "max_epochs", "variant"}, **POOR)
-    best = torch.call("training.tuning:search", SPLIT.train, SPLIT.validation, poor, trials=5)
+    best = torch.call(
+        "wherenext.training.tuning:search", SPLIT.train, SPLIT.validation, poor, trials=5
+    )
     assert best.layers > 0
     assert (best.dimensions, best.variant) == (16, "sep")
 
 
 def test_tuning_keeps_the_settings_when_time_or_data_runs_out(torch):
-    endless, stages = QUICK.but(max_epochs=10**9, patience=10**9), []
-    tune = "training.tuning:tune"
+    endless, stages = QUICK.replace(max_epochs=10**9, patience=10**9), []
+    tune = "wherenext.training.tuning:tune"
     assert (
         torch.call(tune, SPLIT.data, endless, 0.3, progress=lambda *a: stages.append(a)) == endless
     )

@@ -3,13 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recommender.places import Place
 from tests.training.sstgl.tiny import dataset, dense_temporal, villages
-from training.sstgl.config import SstglConfig
-from training.sstgl.edges import Edges
-from training.sstgl.pretext import Pretext
-from training.sstgl.similarity import Similarity
-from training.sstgl.views import Views, usable_variants
+from wherenext.recommender.pois import PoiRow
+from wherenext.training.sstgl.config import SstglConfig
+from wherenext.training.sstgl.sampling import Edges, Pretext
+from wherenext.training.sstgl.similarity import Similarity
+from wherenext.training.sstgl.views import Views, usable_variants
 
 checkins = st.lists(
     st.tuples(st.integers(0, 3), st.integers(0, 7), st.none() | st.integers(-9, 9)), max_size=25
@@ -29,16 +28,16 @@ def test_places_are_similar_in_time_if_one_user_visited_both_within_the_window(r
 
 def test_places_are_similar_in_space_by_cell_or_else_by_region():
     places = [
-        Place(0, 40.7300, -74.0000, region="a"),
-        Place(1, 40.7301, -74.0001, region="b"),
-        Place(2, 40.7600, -73.9900, region="a"),
-        Place(3, region="a"),
-        Place(4, region="a"),
-        Place(5),
-        Place(6),
+        PoiRow(0, 40.7300, -74.0000, region="a"),
+        PoiRow(1, 40.7301, -74.0001, region="b"),
+        PoiRow(2, 40.7600, -73.9900, region="a"),
+        PoiRow(3, region="a"),
+        PoiRow(4, region="a"),
+        PoiRow(5),
+        PoiRow(6),
     ]
     data, pois = dataset([], places), np.arange(7)
-    fine, coarse = (Similarity.spatial(data.places, pois, precision) for precision in (6, 3))
+    fine, coarse = (Similarity.spatial(data.pois, pois, precision) for precision in (6, 3))
     assert fine.sample(pois, np.random.default_rng(0)).tolist() == [1, 0, 2, 4, 3, 5, 6]
     assert coarse.between(pois[:1], pois).indices.tolist() == [0, 1, 2]
 
@@ -53,7 +52,7 @@ def test_a_view_adds_only_implicit_edges(variant, ratio_of):
     )
     view = Views(data, edges, config).draw(np.random.default_rng(0)).toarray()
     real = edges.matrix.toarray()
-    same_cell = data.places.lat[:, None] == data.places.lat
+    same_cell = data.pois.lat[:, None] == data.pois.lat
     implicit = real @ (same_cell if variant == "sep" else dense_temporal(data, 2)) & ~real
     assert view[real].all()
     assert not (view & ~real & ~implicit).any()
@@ -74,11 +73,13 @@ def test_scl_takes_positives_from_the_cell_and_a_share_of_places_outside_it_as_n
     config = SstglConfig(variant="scl", positives=3, negative_share=0.25)
     task = Pretext(edges, Views(data, edges, config).similarities, config)
     contrast = task.pois(np.random.default_rng(0))
-    cell = np.concatenate([np.zeros(data.n_users), data.places.lat])
+    cell = np.concatenate([np.zeros(data.n_users), data.pois.lat])
     assert (cell[contrast.positives] == cell[contrast.anchors]).all()
     assert (contrast.positives == contrast.anchors).sum(axis=1).tolist() == [120, 0, 0]
     assert len(contrast.others) == 30
-    assert (contrast.alike == (cell[contrast.anchors][:, None] == cell[contrast.others])).all()
+    assert (
+        contrast.false_negatives == (cell[contrast.anchors][:, None] == cell[contrast.others])
+    ).all()
 
 
 def test_a_negative_is_a_place_that_the_user_has_not_visited():
@@ -93,7 +94,7 @@ def test_an_epoch_covers_every_edge():
 
 
 def test_a_variant_is_usable_only_with_its_similarity():
-    regions = [Place(key, region="north") for key in range(2)]
+    regions = [PoiRow(key, region="north") for key in range(2)]
     untimed, timed = [(0, 0, None), (0, 1, None)], [(0, 0, 0), (0, 1, 1)]
     found = [
         usable_variants(data, SstglConfig())[2:]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recommender.places import Place, Places
-from training.dataset import Dataset
+from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.training.dataset import Dataset
 
 HOUR = 3600
 
@@ -18,14 +18,14 @@ def dataset(checkins, places, users=None):
         hour * HOUR,
         np.ones(len(user), np.int32),
         np.arange(users),
-        Places.from_rows(map(Place, range(places)) if isinstance(places, int) else places),
+        PoiTable.from_rows(map(PoiRow, range(places)) if isinstance(places, int) else places),
     )
 
 
 def villages(users=60, count=6, size=20, visits=12, seed=0):
     """Everyone keeps to one village, which is one geohash cell, and checks in every 90 minutes."""
     rng = np.random.default_rng(seed)
-    places = [Place(key, 40.0 + key // size, 10.0) for key in range(count * size)]
+    places = [PoiRow(key, 40.0 + key // size, 10.0) for key in range(count * size)]
     checkins = [
         (user, user % count * size + poi, 1.5 * turn)
         for user in range(users)

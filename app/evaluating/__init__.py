@@ -1,1 +1,0 @@
-"""What `wherenext evaluate` reads."""

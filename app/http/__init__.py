@@ -1,1 +1,0 @@
-"""The shell around the routes: keys, limits, errors, logs, metrics and the server."""

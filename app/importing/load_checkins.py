@@ -1,0 +1,160 @@
+"""Stores staged check-ins and feedback, and keeps each place's count of visitors exact."""
+
+from collections.abc import Iterator
+
+import polars as pl
+from sqlalchemy import func, select
+
+from wherenext.app.checkins.ingest import VISITS_WITH_IDS
+from wherenext.app.database.bulk import bulk_insert, bulk_update, select_by_keys
+from wherenext.app.database.engine import Database
+from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois
+from wherenext.app.database.transaction import WriteTransaction
+from wherenext.app.importing.dedupe import dedupe_checkins, numbered_users
+from wherenext.app.importing.load_entities import (
+    YieldingTransactions,
+    bump_user_revisions,
+    user_keys,
+)
+from wherenext.app.importing.report import Report
+from wherenext.app.importing.spool import prefetch
+from wherenext.app.importing.staging import Staged
+from wherenext.training.config import Progress
+
+CHUNK_ROWS = 200_000
+_PAIR = ["user_key", "poi_key"]
+_KEY = [*_PAIR, "time"]
+_UNTIMED = pl.col("time") == NO_TIME
+
+
+def store_checkins(
+    transactions: YieldingTransactions,
+    staged: Staged,
+    poi_keys: pl.DataFrame,
+    report: Report,
+    progress: Progress,
+) -> None:
+    spool = staged.checkins
+    partitions = (
+        _prepared(partition, poi_keys, spool.is_large) for partition in spool.partitions()
+    )
+    for number, (names, rows, given) in enumerate(prefetch(partitions)):
+        done = 0
+        for chunk in _chunks(rows):
+            first, last = chunk["user"][0], chunk["user"][-1]
+            with transactions.change() as change:
+                keys = user_keys(change, names["user_id"][first : last + 1], report)
+                _store(change, chunk.hstack(keys.drop("user_id")[chunk["user"] - first]), report)
+            done += chunk.height
+            progress("Storing check-ins", (number + done / rows.height) / spool.partition_count)
+        report.repeats += given
+    report.repeats -= report.checkins
+    if report.checkins:
+        # Once, not for each chunk, which would keep every reader waiting for the catalogue.
+        with transactions.change() as change:
+            change.bump_catalogue_revision()
+
+
+def _prepared(
+    partition: pl.DataFrame, poi_keys: pl.DataFrame, is_large: bool
+) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """The partition's users, its distinct check-ins, and how many rows it had."""
+    rows = partition.join(poi_keys, on="poi_id").drop("poi_id")
+    # Neighbours share places, so a chunk of them has fewer counts of visitors to update.
+    names = numbered_users(rows, pl.col("poi_key").median() if is_large else pl.col("origin").min())
+    return names, dedupe_checkins(rows.join(names, on="user_id").drop("user_id")), partition.height
+
+
+def _chunks(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """A user's visits without a time go in as they came, even if they span chunks."""
+    if rows.select(_UNTIMED.any()).item():
+        rows = rows.sort("user", "origin")
+    return rows.iter_slices(CHUNK_ROWS)
+
+
+def _store(change: WriteTransaction, rows: pl.DataFrame, report: Report) -> None:
+    """No other writer runs meanwhile, so what is not stored now can be appended unchecked."""
+    connection = change.connection
+    query = select(*checkins.primary_key.columns, checkins.c.visits.label("stored"))
+    known = rows.filter("known").select(_PAIR).unique().sort(_PAIR)
+    stored = select_by_keys(connection, query, checkins, known)
+    rows = rows.join(stored, on=_KEY, how="left", maintain_order="left")
+    unseen, recounted = pl.col("stored").is_null(), pl.col("visits") > pl.col("stored")
+    new = _with_arrival(change, rows.filter(unseen))
+    # Most files leave these at their defaults, and each column costs time.
+    extra = [name for name in ("arrival", "checkin_id") if new[name].count()]
+    extra += ["visits"] if (new["visits"] != 1).any() else []
+    bulk_insert(connection, checkins, new.select(*_KEY, *extra))
+    bulk_update(connection, checkins, rows.filter(recounted).select(*_KEY, "visits"))
+    bump_user_revisions(change, rows.filter(unseen | recounted))
+
+    pair = pl.col("user_key") * (1 << 31) + pl.col("poi_key")
+    first_visits = (
+        new.select(_PAIR).filter(pair.is_first_distinct()).join(stored, on=_PAIR, how="anti")
+    )
+    gains = first_visits.group_by(key="poi_key").len("visitors").sort("key")
+    bulk_update(connection, pois, gains, add="visitors", revision=change.revision)
+    report.checkins += new.height
+    report.recounted += rows.select(recounted.sum()).item()
+
+
+def _with_arrival(change: WriteTransaction, new: pl.DataFrame) -> pl.DataFrame:
+    """Numbers each user's visits without a time on from those already stored."""
+    if not new.select(_UNTIMED.any()).item():
+        return new.with_columns(arrival=None)
+    query = select(checkins.c.user_key, func.max(checkins.c.arrival).label("last"))
+    known = new.filter(_UNTIMED, "known").select("user_key").unique()
+    last = select_by_keys(change.connection, query.group_by(checkins.c.user_key), checkins, known)
+    arrival = pl.col("last").fill_null(0) + _UNTIMED.cum_sum().over("user_key")
+    new = new.join(last, on="user_key", how="left", maintain_order="left")
+    return new.with_columns(arrival=pl.when(_UNTIMED).then(arrival)).sort(_KEY)
+
+
+_FIELDS = ["user_id", "poi_id", "time", "checkin_id"]
+_ANY_STORED = select(checkins.c.checkin_id).where(checkins.c.checkin_id.is_not(None)).limit(1)
+
+
+def refuse_reused_ids(database: Database, staged: Staged) -> None:
+    """An id belongs to its stored check-in, or else to the first row that has it."""
+    if not any("checkin_id" in reading.columns for reading in staged.readings):
+        return
+    with database.read() as connection:
+        any_stored = connection.scalar(_ANY_STORED) is not None
+    for partition in staged.checkins.partitions() if any_stored else ():
+        for rows in partition.drop_nulls("checkin_id").iter_slices(100_000):
+            ids = rows.select("checkin_id")
+            with database.snapshot() as connection:
+                owners = select_by_keys(connection, VISITS_WITH_IDS, checkins, ids)
+            _refuse_others(staged, rows, owners)
+
+    # The hashes of millions of ids fit in memory, where the ids would not.
+    named, code = staged.checkins.rows().drop_nulls("checkin_id"), pl.col("checkin_id").hash()
+    codes = named.select(code).collect(engine="streaming").to_series().sort()
+    repeated = codes[1:].filter(codes[1:] == codes[:-1])
+    if len(repeated):
+        rows = named.filter(code.is_in(repeated.implode())).collect(engine="streaming")
+        _refuse_others(staged, rows, rows.sort("origin").unique("checkin_id", keep="first"))
+
+
+def _refuse_others(staged: Staged, rows: pl.DataFrame, owners: pl.DataFrame) -> None:
+    reused = rows.join(owners, on="checkin_id", how="semi").join(owners, on=_FIELDS, how="anti")
+    error = pl.format("checkin_id '{}' already names another check-in", "checkin_id")
+    staged.refuse(reused.with_columns(error=error, row=pl.concat_str(_FIELDS, separator=",")))
+
+
+CHUNK_FEEDBACK = 50_000
+
+
+def store_feedback(
+    transactions: YieldingTransactions, staged: Staged, poi_keys: pl.DataFrame, report: Report
+) -> None:
+    key = [column.name for column in feedback.primary_key]
+    for chunk in staged.feedback.join(poi_keys, on="poi_id").iter_slices(CHUNK_FEEDBACK):
+        with transactions.change() as change:
+            keys = user_keys(change, chunk["user_id"].unique(), report)
+            rows = chunk.join(keys, on="user_id").unique(key)
+            stored = select_by_keys(change.connection, select(feedback), feedback, rows.select(key))
+            new = rows.join(stored, on=key, how="anti")
+            bulk_insert(change.connection, feedback, new.select(*key, "request_id"))
+            bump_user_revisions(change, new)
+        report.feedback += new.height

@@ -1,0 +1,126 @@
+"""Stores staged places and users, in transactions that yield to a running service."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+from sqlalchemy import select
+
+from wherenext.app.database.bulk import bulk_insert, bulk_update, select_by_keys
+from wherenext.app.database.engine import Database
+from wherenext.app.database.tables import pois, users
+from wherenext.app.database.transaction import WriteTransaction
+from wherenext.app.importing.dedupe import fill_default_flags, has_private_category
+from wherenext.app.importing.report import Report
+from wherenext.app.importing.schema import DETAILS
+from wherenext.app.importing.staging import PLACES, Staged
+from wherenext.training.config import Progress
+
+# A writer that finds SQLite locked sleeps up to 0.1 s between tries, and holds no place in a queue.
+_PAUSE_SECONDS = 0.11
+_LONGEST_HOLD_SECONDS = 0.5
+# Holds the pages that one chunk changes, so that each is written once.
+_CACHE_KIB = 65_536
+
+
+class YieldingTransactions:
+    """Lets a running service's writers in between an import's transactions."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._started = self._ended = 0.0
+
+    @contextmanager
+    def change(self) -> Iterator[WriteTransaction]:
+        now = time.monotonic()
+        if now - self._ended >= _PAUSE_SECONDS:
+            self._started = now
+        elif self.database.is_sqlite and now - self._started > _LONGEST_HOLD_SECONDS:
+            time.sleep(self._ended + _PAUSE_SECONDS - now)
+            self._started = time.monotonic()
+        with self.database.change() as change:
+            if self.database.is_sqlite:
+                change.connection.exec_driver_sql(f"PRAGMA cache_size=-{_CACHE_KIB}")
+            yield change
+        self._ended = time.monotonic()
+
+
+def user_keys(change: WriteTransaction, user_ids: pl.Series, report: Report) -> pl.DataFrame:
+    """In the same order: each `user_key`, and whether it was `known` or has just been added.
+
+    Looked up under the lock, since a user may be erased or merged in mid-import.
+    """
+    wanted = user_ids.to_frame("user_id")
+    stored = select_by_keys(change.connection, select(users.c.user_id, users.c.key), users, wanted)
+    new = wanted.join(stored, on="user_id", how="anti", maintain_order="left")
+    new = new.with_columns(key=pl.Series(change.new_user_keys(new.height), dtype=pl.Int64))
+    bulk_insert(change.connection, users, new.with_columns(revision=change.revision))
+    report.users += new.height
+    keys = pl.concat([stored.with_columns(known=True), new.with_columns(known=False)])
+    return wanted.join(keys, on="user_id", maintain_order="left").rename({"key": "user_key"})
+
+
+def bump_user_revisions(change: WriteTransaction, rows: pl.DataFrame) -> None:
+    keys = rows.filter("known").select(key="user_key").unique()
+    bulk_update(change.connection, users, keys, revision=change.revision)
+
+
+CHUNK_POIS = 20_000
+_STORED = select(pois.c.key, *(pois.c[field] for field in PLACES))
+
+
+def store_pois(
+    transactions: YieldingTransactions, staged: Staged, report: Report, progress: Progress
+) -> pl.DataFrame:
+    """Gives the `poi_key` of each `poi_id`."""
+    given = staged.places()
+    if staged.checkins.is_large:
+        # Close places get close keys, and so share the database's pages.
+        given = given.sort(pl.col("lon") // 1, "lat", maintain_order=True)
+    keys = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})]
+    for number, chunk in enumerate(given.iter_slices(CHUNK_POIS), 1):
+        with transactions.change() as change:
+            stored = select_by_keys(change.connection, _STORED, pois, chunk.select("poi_id"))
+            new = fill_default_flags(
+                chunk.join(stored, on="poi_id", how="anti", maintain_order="left"), staged.options
+            )
+            new = new.with_columns(key=pl.Series(change.new_poi_keys(new.height), dtype=pl.Int64))
+            bulk_insert(change.connection, pois, new.with_columns(revision=change.revision))
+            changed = _edited(stored, chunk, staged, report)
+            bulk_update(change.connection, pois, changed.drop("poi_id"), revision=change.revision)
+            if new.height or changed.height:
+                change.bump_catalogue_revision()
+        keys += [stored.select("poi_id", "key"), new.select("poi_id", "key")]
+        report.places += new.height
+        report.places_changed += changed.height
+        progress("Storing places", min(1, number * CHUNK_POIS / given.height))
+    return pl.concat(keys).rename({"key": "poi_key"})
+
+
+def _edited(
+    stored: pl.DataFrame, given: pl.DataFrame, staged: Staged, report: Report
+) -> pl.DataFrame:
+    """A places file replaces values, check-ins only fill gaps, and neither makes a place public."""
+    if stored.is_empty():
+        return stored
+
+    def is_private(rows: pl.DataFrame) -> pl.Expr:
+        return has_private_category(rows, staged.options.policy) | pl.col("private").fill_null(
+            False
+        )
+
+    places = (
+        stored.with_columns(was_private=is_private(stored))
+        .join(given.select("poi_id", *DETAILS, "hidden", "private"), on="poi_id", suffix="_given")
+        .with_columns(
+            *(pl.col(field).fill_null(pl.col(f"{field}_given")) for field in DETAILS),
+            *(pl.max_horizontal(flag, f"{flag}_given") for flag in ("hidden", "private")),
+        )
+        .update(staged.listed.drop("provisional"), on="poi_id")
+    )
+    exposed = pl.col("was_private") & ~is_private(places)
+    report.kept_private += places.select(exposed.sum()).item()
+    places = places.with_columns(private=pl.when(exposed).then(True).otherwise("private"))
+    places = fill_default_flags(places, staged.options).select(stored.columns)
+    return places.join(stored, on=stored.columns, how="anti", nulls_equal=True)

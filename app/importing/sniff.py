@@ -1,0 +1,171 @@
+"""Finds the table in each file: its separator or sheet, and its header or layout."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from wherenext.app.exporting.format import exported_files
+from wherenext.app.importing.formats.base import MAX_COLUMNS, Batch, TableReader
+from wherenext.app.importing.formats.binary import Sheet
+from wherenext.app.importing.formats.detect import readers_of, wrap_read_errors
+from wherenext.app.importing.options import ImportOptions
+from wherenext.app.importing.schema import CHECKINS, FEEDBACK, LAYOUTS, POIS, RecordType
+from wherenext.app.problem import Problem
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    records: RecordType
+    source: TableReader
+    header: list[str]
+    first_line: int
+    layout: str | None = None
+
+    @property
+    def sample(self) -> list[list[str]]:
+        return [row for line, row in self.source.head.items() if line >= self.first_line]
+
+    def batches(self) -> Iterator[Batch]:
+        """Trims the cells, and leaves out empty rows and repeats of the header."""
+        width, layout = len(self.header), LAYOUTS.get(self.layout or "")
+        cell = pl.exclude("line", "error")
+        trimmed = cell.str.strip_chars() if self.source.padded else cell
+        used = [pl.col(str(column)) for column in range(width)]
+        filled = [column.is_not_null() for column in used[bool(layout and layout.lone_users) :]]
+        header = [c.eq_missing(name or None) for c, name in zip(used, self.header, strict=True)]
+        with wrap_read_errors(self.path):
+            for cells, done in self.source.batches(self.first_line, width, layout):
+                beyond = [pl.col(str(c)).is_not_null() for c in range(width, cells.width - 2)]
+                long = pl.when(pl.any_horizontal(False, *beyond)).then(
+                    pl.lit(f"it has more than {width} cells (quote a cell that holds a separator)")
+                )
+                rows = (
+                    cells.lazy()
+                    .with_columns(trimmed)
+                    .with_columns(pl.when(cell != "").then(cell))
+                    .with_columns(pl.col("error").fill_null(long))
+                    .filter(
+                        pl.any_horizontal(*filled, pl.col("error").is_not_null()),
+                        ~pl.all_horizontal(header),
+                    )
+                )
+                yield rows.collect(), done
+
+
+def find_table(path: Path, records: RecordType, options: ImportOptions) -> Table:
+    with wrap_read_errors(path):
+        sources = [source for source in readers_of(path, options) if source.head]
+    if not sources:
+        raise Problem(f"{path} is empty.")
+    if any(_usual_width(source) > MAX_COLUMNS for source in sources):
+        raise Problem(f"{path} has more than {MAX_COLUMNS} columns.")
+    headed = [table for source in sources if (table := _by_header(path, records, source, options))]
+    sheets = [t for t in headed if isinstance(t.source, Sheet) and _holds(t) is records]
+    if len(sheets) > 1:
+        names = " and ".join(table.source.description for table in sheets)
+        raise Problem(f"{path} has {records.noun} in {names}. Choose one with --sheet.")
+    if headed:
+        return max(sheets or headed, key=lambda t: _known_names(t.header, records, options))
+    return _by_layout(path, records, max(sources, key=_usual_width), options)
+
+
+def _holds(table: Table) -> RecordType | None:
+    if not POIS.candidates("poi_id", table.header):
+        return None
+    return CHECKINS if CHECKINS.candidates("user_id", table.header) else POIS
+
+
+def _known_names(row: list[str], records: RecordType, options: ImportOptions) -> int:
+    chosen = {name.casefold() for _, name in options.chosen_columns if not name.isdigit()} - {""}
+    if any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in row):
+        return 0
+    return len({name for name in row if records.knows(name) or name.casefold() in chosen})
+
+
+def _by_header(
+    path: Path, records: RecordType, source: TableReader, options: ImportOptions
+) -> Table | None:
+    """The header is the row with the most known names, so titles above it do no harm."""
+    if 0 in source.head:
+        return Table(path, records, source, source.head[0], 1)
+    line = max(source.head, key=lambda line: _known_names(source.head[line], records, options))
+    header = source.head[line]
+    # One such word could be the name of a place.
+    if _known_names(header, records, options) < 2 and [c.lower() for c in header] != ["poi_id"]:
+        return None
+    return Table(path, records, source, header, line + 1)
+
+
+def _usual_width(source: TableReader) -> int:
+    widths = sorted(len(row) for row in source.head.values())
+    return widths[len(widths) // 2]
+
+
+def _by_layout(
+    path: Path, records: RecordType, source: TableReader, options: ImportOptions
+) -> Table:
+    rows = {
+        line: row for line, row in source.head.items() if sum(map(bool, row)) > 1
+    } or source.head
+    line, first = next(iter(rows.items()))
+    if len(first) == 1:
+        raise Problem(f"{path} has no commas, tabs, semicolons or bars between its cells.")
+    layouts = {name: layout for name, layout in LAYOUTS.items() if layout.records is records}
+    named = [name for name in options.layouts if name in layouts]
+    numbers = {field for field, column in options.chosen_columns if column.isdigit()}
+    if not named and numbers.issuperset(records.required) and numbers.issubset(records.fields):
+        return Table(path, records, source, [""] * max(map(len, rows.values())), line)
+    # Data under an unknown header may fit a layout, with its columns in another order.
+    is_data = any(re.match(r"-?\d", cell) for cell in first)
+    fitting = named or [
+        name
+        for name, layout in layouts.items()
+        if is_data and sum(map(layout.fits, rows.values())) > len(rows) / 2
+    ]
+    if len(fitting) == 1:
+        header = layouts[fitting[0]].header
+        if max(map(len, rows.values())) < len(header):
+            raise Problem(
+                f"{path}, {source.unit} {line} has {len(first)} cells, "
+                f"but --layout {fitting[0]} is: {' '.join(header)}."
+            )
+        return Table(path, records, source, header, line, fitting[0])
+    alike = [name for name, layout in layouts.items() if len(layout.header) == len(first)]
+    choices = " or ".join(f"--layout {n} ({layouts[n].columns})" for n in alike or layouts)
+    example = ",".join(f"{field}=COLUMN" for field in records.required)
+    hint = " A file of places goes after --pois." if records is CHECKINS else ""
+    raise Problem(
+        f"{path} has no header or layout of {records.noun} that is known: it starts with "
+        f"{str(first)[:200]}. Pass --columns {example}, by name or number, or {choices}.{hint}"
+    )
+
+
+_RECORD_TYPES = {"pois": POIS, "checkins": CHECKINS, "feedback": FEEDBACK}
+
+
+def find_tables(
+    checkin_paths: Sequence[Path], pois_path: Path | None, options: ImportOptions
+) -> list[Table]:
+    """An export's check-ins bring the rest of it, without which private places would not be."""
+    given = [(pois_path, POIS)] if pois_path else []
+    for path in checkin_paths:
+        if path.is_dir():
+            files = exported_files(path) or _plain_files(path)
+        elif path not in (files := exported_files(path.parent)).values():
+            files = {"checkins": path}
+        given += [(file, _RECORD_TYPES[name]) for name, file in files.items()]
+    if not given:
+        raise Problem("Name a file of check-ins, a file of places after --pois, or both.")
+    once = {(path.resolve(), records): (path, records) for path, records in given}
+    return [find_table(path, records, options) for path, records in once.values()]
+
+
+def _plain_files(folder: Path) -> dict[str, Path]:
+    files = {name: path for name in _RECORD_TYPES if (path := folder / f"{name}.csv").exists()}
+    if not files:
+        raise Problem(f"{folder} is not an export, and has no checkins.csv. Name the files in it.")
+    return files

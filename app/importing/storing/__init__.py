@@ -1,1 +1,0 @@
-"""Writes checked rows to SQL in short transactions that can be repeated."""

@@ -1,0 +1,1 @@
+"""Model versions: the quality gate, the registry and the loader."""

@@ -1,0 +1,1 @@
+"""Serves lists of places: their parameters, caches and responses."""

@@ -1,0 +1,1 @@
+"""What any process may need: logs, progress bars, scratch folders, batching and Redis."""

@@ -1,1 +1,0 @@
-"""Model versions: the quality gate, which one is active, and their expiry."""

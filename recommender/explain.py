@@ -1,0 +1,181 @@
+"""Why a place is in a list: the signal that lifted it most, and the visit behind that signal."""
+
+import numpy as np
+
+from wherenext.recommender.catalogue import Catalogue
+from wherenext.recommender.features.affinity import NEIGHBOURS
+from wherenext.recommender.features.habits import HABITS
+from wherenext.recommender.features.registry import NEXT_FEATURES, NEXT_GROUPS
+from wherenext.recommender.geo import squared_chord
+from wherenext.recommender.jit import inverse_length, kernel
+from wherenext.recommender.model import Model
+from wherenext.recommender.neighbours import KINDS, LINK_KINDS, NeighbourMatrix
+from wherenext.recommender.profile import RECENT, UserProfile
+from wherenext.recommender.ranker import Ranker
+from wherenext.recommender.types import Reason
+
+# "Close to" is not said of anything further away.
+NEAR_KM = 2.0
+
+
+# The reason that each feature can be given as, or -1.
+_FEATURE_REASONS = np.array(
+    [
+        next((reason for start, reason in group.reasons.items() if name.startswith(start)), -1)
+        for group in NEXT_GROUPS
+        for name in group.features
+    ]
+)
+_LINK_REASONS = np.array([NEIGHBOURS.reasons[kind] for kind in LINK_KINDS])
+_TASTE, _, _NEXT, _NEAR, _CATEGORY, _BEFORE, _HOUR, _, _POPULAR = map(int, Reason)
+_REASONS = len(Reason)
+_AFTER_LAST, _AT_HOUR = (
+    NEXT_FEATURES.index(f"habits.{name}") for name in ("after_last_place", "at_this_hour")
+)
+# A habit takes about two check-ins.
+_HABIT = np.log(1.5 + (HABITS.floor or 0))
+
+
+def explain(
+    chosen: np.ndarray,
+    profile: UserProfile,
+    candidates: np.ndarray,
+    links: NeighbourMatrix,
+    features: np.ndarray,
+    ranker: Ranker,
+    catalogue: Catalogue,
+    model: Model,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The reason for each of the `chosen` rows of `candidates`, and the visit that it names."""
+    visits = _most_similar_visits(
+        candidates[chosen], profile.pois, catalogue.points, catalogue.category, model.poi_vectors
+    )
+    _add_linked(visits, chosen, len(candidates), profile.pois, profile.weights, *links)
+    attributions = _attributions(
+        chosen, features, ranker.linear, ranker.hidden, ranker.bias, ranker.output
+    )
+    return _choose(attributions, visits, profile.pois, chosen, features)
+
+
+@kernel
+def _attributions(
+    chosen: np.ndarray,
+    x: np.ndarray,
+    linear: np.ndarray,
+    hidden: np.ndarray,
+    bias: np.ndarray,
+    output: np.ndarray,
+) -> np.ndarray:
+    """[chosen, reasons]: gradient × input, with the input taken from the average candidate's."""
+    size, count = x.shape
+    attributions = np.zeros((len(chosen), _REASONS), np.float32)
+    mean, own, slope = np.empty((3, size), np.float32)
+    for f in range(size):
+        total = np.float32(0)
+        for c in range(count):
+            total += x[f, c]
+        mean[f] = total / count
+    for item in range(len(chosen)):
+        for f in range(size):
+            own[f], slope[f] = x[f, chosen[item]], linear[f]
+        for unit in range(len(bias)):
+            total = bias[unit]
+            for f in range(size):
+                total += hidden[unit, f] * own[f]
+            weight = output[unit] * np.float32(total > 0)
+            for f in range(size):
+                slope[f] += weight * hidden[unit, f]
+        for f in range(size):
+            if _FEATURE_REASONS[f] >= 0:
+                attributions[item, _FEATURE_REASONS[f]] += slope[f] * (own[f] - mean[f])
+    return attributions
+
+
+@kernel
+def _most_similar_visits(
+    items: np.ndarray,
+    pois: np.ndarray,
+    points: np.ndarray,
+    category: np.ndarray,
+    vectors: np.ndarray,
+) -> np.ndarray:
+    """[items, reasons]: the visit that adds most to each signal, or -1. The newer wins a tie."""
+    visits = np.full((len(items), _REASONS), -1)
+    likest, nearest = np.zeros(len(items), np.float32), np.full(len(items), NEAR_KM**2)
+    for poi in pois:
+        scale = inverse_length(vectors, poi) if poi < len(vectors) else np.float32(0)
+        for item, other in enumerate(items):
+            product = np.float32(0)
+            if max(poi, other) < len(vectors):
+                for d in range(vectors.shape[1]):
+                    product += vectors[poi, d] * vectors[other, d]
+            if scale * product > likest[item]:
+                visits[item, _TASTE], likest[item] = poi, scale * product
+            squared = squared_chord(
+                points, poi, points[other, 0], points[other, 1], points[other, 2]
+            )
+            if squared < nearest[item]:
+                visits[item, _NEAR], nearest[item] = poi, squared
+            if visits[item, _CATEGORY] < 0 and category[poi] == category[other] >= 0:
+                visits[item, _CATEGORY] = poi
+            if poi == other:
+                visits[item, _BEFORE] = poi
+    return visits
+
+
+@kernel
+def _add_linked(
+    visits: np.ndarray,
+    chosen: np.ndarray,
+    count: int,
+    pois: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    candidates: np.ndarray,
+    strengths: np.ndarray,
+) -> None:
+    """Adds the visit with the strongest link of each kind. Nearness goes by distance instead."""
+    item_of, strongest = np.full(count, -1), np.zeros(visits.shape, np.float32)
+    for item in range(len(chosen)):
+        item_of[chosen[item]] = item
+    for i in range(len(pois)):
+        for kind in range(KINDS):
+            reason, row = _LINK_REASONS[kind], i * KINDS + kind
+            if reason == _NEAR:
+                continue
+            for link in range(starts[row], starts[row + 1]):
+                item = item_of[candidates[link]]
+                strength = (1 + weights[i, RECENT]) * strengths[link]
+                if item >= 0 and strength > strongest[item, reason]:
+                    visits[item, reason], strongest[item, reason] = pois[i], strength
+
+
+@kernel
+def _choose(
+    attributions: np.ndarray,
+    visits: np.ndarray,
+    pois: np.ndarray,
+    chosen: np.ndarray,
+    x: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A signal can be named only if some visit adds to it."""
+    reasons, reason_pois = (
+        np.empty(len(attributions), np.int64),
+        np.empty(len(attributions), np.int64),
+    )
+    for item, behind in enumerate(visits):
+        winner = _POPULAR
+        if behind[_BEFORE] >= 0:
+            # A revisit is explained by the user's own habits, or else by itself.
+            winner, habits = _BEFORE, len(x) > _AT_HOUR
+            behind[:_BEFORE] = -1
+            if habits and x[_AFTER_LAST, chosen[item]] > _HABIT and behind[_BEFORE] != pois[0]:
+                behind[_NEXT] = pois[0]
+            if habits and x[_AT_HOUR, chosen[item]] > _HABIT:
+                behind[_HOUR] = behind[_BEFORE]
+        most = attributions[item, winner] if attributions[item, winner] > 0 else -np.inf
+        for reason in range(_REASONS):
+            if behind[reason] >= 0 and attributions[item, reason] > most:
+                winner, most = reason, attributions[item, reason]
+        reasons[item], reason_pois[item] = winner, behind[winner]
+    return reasons, reason_pois

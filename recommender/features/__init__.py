@@ -1,0 +1,1 @@
+"""The ranker's features: one implementation for training, evaluation and serving."""

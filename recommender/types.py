@@ -1,0 +1,112 @@
+"""What the recommender takes (a history and a query) and returns (a ranking)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Keys = Sequence[int] | np.ndarray
+
+
+@dataclass(frozen=True)
+class History:
+    """Oldest first. Check-ins without a time come before the others, in order of arrival."""
+
+    pois: np.ndarray  # int32 keys
+    times: np.ndarray  # float64 Unix seconds, NaN where unknown
+    counts: np.ndarray  # int32 visits that each row stands for
+    dismissed: np.ndarray  # int32 keys
+    user: int = -1  # the surrogate key that a model may know
+    # False for a list that an anonymous caller claims, which unlocks no private place.
+    verified: bool = True
+
+    @classmethod
+    def of(
+        cls,
+        pois: Keys = (),
+        times: Sequence[float | None] | np.ndarray | None = None,
+        counts: Keys | None = None,
+        *,
+        dismissed: Keys = (),
+        user: int = -1,
+        verified: bool = True,
+    ) -> "History":
+        return cls(
+            np.array(pois, dtype=np.int32),
+            np.full(len(pois), np.nan) if times is None else np.array(times, dtype=np.float64),
+            np.ones(len(pois), np.int32) if counts is None else np.array(counts, dtype=np.int32),
+            np.array(dismissed, dtype=np.int32),
+            user,
+            verified,
+        )
+
+    def __len__(self) -> int:
+        return len(self.pois)
+
+    @cached_property
+    def visited(self) -> np.ndarray:
+        return np.unique(self.pois)
+
+    def within(self, n_pois: int) -> "History":
+        """Without the places that a catalogue, a moment behind, has not heard of yet."""
+        if not len(self) or self.visited[-1] < n_pois:
+            return self
+        known = self.pois < n_pois
+        return replace(
+            self, pois=self.pois[known], times=self.times[known], counts=self.counts[known]
+        )
+
+
+Strategy = Literal["personalized", "nearby", "popular"]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """Places are given by their keys."""
+
+    k: int = 10
+    position: tuple[float, float] | None = None  # lat, lon
+    radius_km: float | None = None  # around the position
+    bbox: tuple[float, float, float, float] | None = None  # west, south, east, north
+    region: str | None = None
+    categories: tuple[str, ...] = ()
+    exclude_categories: tuple[str, ...] = ()
+    exclude: tuple[int, ...] = ()
+    candidates: tuple[int, ...] | None = None  # rank only these
+    include_visited: bool = False
+    diversity: float = 0.0  # 0 to 1
+    shown: tuple[int, ...] = ()  # on earlier pages of this list
+
+
+class UnusableModel(Exception):
+    """The model is missing, damaged, or from a later release."""
+
+
+class Reason(IntEnum):
+    """The signal that did most for a place. All but the last two name one of the user's visits."""
+
+    SIMILAR_TASTE = 0
+    VISITED_TOGETHER = 1
+    OFTEN_NEXT = 2
+    NEAR_VISITED = 3
+    SAME_CATEGORY = 4
+    VISITED_BEFORE = 5
+    USUAL_HOUR = 6
+    POPULAR_NEARBY = 7
+    POPULAR = 8
+
+
+class Ranking(NamedTuple):
+    """Parallel arrays, best first (a tour: in walking order)."""
+
+    strategy: Strategy
+    pois: np.ndarray
+    scores: np.ndarray  # 0 to 1, comparable within one list
+    distances_km: np.ndarray | None  # from the query's position; NaN for a place with none
+    reasons: np.ndarray  # Reason values
+    reason_pois: np.ndarray  # the visit that each reason names, or -1
+    more: bool = False  # whether another page follows
+    legs_km: np.ndarray | None = None  # a tour's walk to each stop

@@ -1,0 +1,1 @@
+"""Recommends places from check-ins."""
