@@ -6,8 +6,8 @@ import logging
 import sys
 from collections.abc import Awaitable
 from http import HTTPMethod
+from random import randbytes
 from time import perf_counter
-from uuid import uuid4
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -74,7 +74,8 @@ class RequestMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = perf_counter()
-        request_id = scope.setdefault("state", {})["request_id"] = uuid4().hex
+        # Not uuid4, whose system call hands the interpreter to the writer's thread.
+        request_id = scope.setdefault("state", {})["request_id"] = randbytes(16).hex()
         status = 0
 
         def send_with_id(message: Message) -> Awaitable[None]:
