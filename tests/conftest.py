@@ -4,6 +4,7 @@ Whatever uses `settings` runs on SQLite and on PostgreSQL, unless it is marked
 `@pytest.mark.backend("sqlite")` or `@pytest.mark.backend("postgresql")`.
 """
 
+import os
 from contextlib import closing
 
 import pytest
@@ -22,6 +23,15 @@ ADMIN_KEY = "admin-key-of-the-tests"
 def pytest_configure(config):
     config.addinivalue_line("markers", "backend(name): run on this database only")
     forget_environment("AWS_")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs all that the tests need, so there a skipped test is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report
 
 
 def pytest_generate_tests(metafunc):

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -27,7 +27,7 @@ from wherenext.app.api.routes import (
 from wherenext.app.api.routing import add_routes
 from wherenext.app.api.state import AppState
 from wherenext.app.console.routes import add_console
-from wherenext.app.database.engine import Database
+from wherenext.app.database.engine import FOR_REQUESTS, Database
 from wherenext.app.database.errors import as_problem
 from wherenext.app.keys.store import KeyCache
 from wherenext.app.models.loader import ModelLoader
@@ -59,7 +59,7 @@ def create_app(settings: Settings, shared_folder: Path | None = None) -> FastAPI
     )
     state = app.state
     state.settings = settings
-    state.database = Database.open(settings)
+    state.database = Database.open(settings, FOR_REQUESTS)
     state.redis = OptionalRedis(settings.redis_url)
     state.key_cache = KeyCache(settings, state.database)
     store = ModelStore(settings.model_location)
@@ -89,13 +89,18 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         state.serving = AppState(state.settings, state.database, state.model_loader, state.redis)
         await stack.enter_async_context(state.serving.running())
         woken = asyncio.Event()
-        for work in (state.redis.relay_model_changes(woken), _keep_current(app, woken)):
+        for work in (
+            state.redis.relay_model_changes(woken),
+            # Each by itself, or a revoked key would go on working while a model is slow to load.
+            _keep_current(state.model_loader.refresh, woken),
+            _keep_current(state.key_cache.refresh, asyncio.Event()),
+        ):
             stack.callback(asyncio.create_task(work).cancel)
         yield
 
 
-async def _keep_current(app: FastAPI, woken: asyncio.Event) -> None:
-    """Follows keys and the model, so that no request has to wait for either."""
+async def _keep_current(refresh: Callable[[], Awaitable[None]], woken: asyncio.Event) -> None:
+    """Follows the keys or the model, so that no request has to wait for either."""
     last_error = None
     while True:
         with contextlib.suppress(TimeoutError):
@@ -103,8 +108,7 @@ async def _keep_current(app: FastAPI, woken: asyncio.Event) -> None:
                 await woken.wait()
         woken.clear()
         try:
-            await app.state.key_cache.refresh()
-            await app.state.model_loader.refresh()
+            await refresh()
             last_error = None
         except Exception as error:
             problem = as_problem(error)

@@ -18,7 +18,7 @@ from wherenext.app.api.metrics import count_request
 from wherenext.app.api.routing import routable
 from wherenext.app.database.errors import as_problem
 from wherenext.app.problem import Problem
-from wherenext.app.runtime.logs import log_line
+from wherenext.app.runtime.logs import log_line, warn_seldom
 
 # One write of this many lines stays under PIPE_BUF, so processes cannot interleave within it.
 LINES_AT_ONCE = 16
@@ -109,6 +109,8 @@ def _explain(error: Exception, request_id: str) -> Problem:
     if isinstance(error, ClientDisconnect):
         return Problem("The connection closed before the body was complete.", status=400)
     if problem := as_problem(error):
+        if problem.status >= 500:
+            warn_seldom(log, problem.detail)
         return problem
     log.error("Unexpected error", exc_info=error, extra={"fields": {"request_id": request_id}})
     return Problem("Something went wrong. The log has it under this request_id.", status=500)

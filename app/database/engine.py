@@ -1,76 +1,75 @@
-"""Connections to SQLite or PostgreSQL, with durable commits and an up-to-date schema."""
+"""Reads and transactions on SQLite or PostgreSQL, in which every wait has a limit."""
 
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    Engine,
-    create_engine,
-    event,
-    func,
-    inspect,
-    make_url,
-    select,
-    text,
-)
+from sqlalchemy import URL, Connection, func, make_url, select
 
+from wherenext.app.database.errors import Locked
+from wherenext.app.database.schema import is_current, migrate
+from wherenext.app.database.sqlite import SQLite
 from wherenext.app.database.transaction import WriteTransaction
-from wherenext.app.problem import Problem
 from wherenext.app.settings import Settings
 
+if TYPE_CHECKING:
+    from wherenext.app.database.postgresql import PostgreSQL
+
+
+class Timeouts(NamedTuple):
+    lock_seconds: float
+    statement_seconds: float
+
+
+FOR_REQUESTS = Timeouts(lock_seconds=8, statement_seconds=120)
+FOR_COMMANDS = Timeouts(lock_seconds=30, statement_seconds=6 * 3600)
+FOR_MIGRATIONS = Timeouts(lock_seconds=600, statement_seconds=6 * 3600)
 _EXCLUSIVE_LOCK = 0x77686572
-_SQLITE_WAIT_SECONDS = 30
-_FOR_WRITING = """
-    PRAGMA wal_autocheckpoint=8000;  -- so that a page which changes often is copied seldom
-    PRAGMA journal_size_limit=67108864;  -- gives the space back after a large import
-    PRAGMA temp_store=MEMORY;  -- spares an UPDATE of several rows a file for its journal
-"""
+# Writes that queued behind one which timed out get only a short try, or their waits would add up.
+_SHORT_TRY_SECONDS = 0.05
 
 
 class Database:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, timeouts: Timeouts = FOR_COMMANDS) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._backend: SQLite | PostgreSQL
         if self.is_sqlite:
-            # A connection drops its cached pages when another has written, so writers keep apart.
-            self._reading, self._writing = _sqlite_engine(url), _sqlite_engine(url, _FOR_WRITING)
+            self._backend = SQLite(url, timeouts.statement_seconds)
         else:
-            self._reading = self._writing = _postgresql_engine(url)
+            from wherenext.app.database import postgresql
+
+            self._backend = postgresql.PostgreSQL(url, timeouts.statement_seconds)
+        self._lock_seconds = timeouts.lock_seconds
+        self._locked_at: float | None = None  # when a write last found the lock taken
 
     @classmethod
-    def open(cls, settings: Settings) -> "Database":
+    def open(cls, settings: Settings, timeouts: Timeouts = FOR_COMMANDS) -> "Database":
         """Connects, and brings the schema up to date."""
         default = URL.create("sqlite", database=str(settings.data_dir / "wherenext.db"))
         url = make_url(settings.database_url or default)
         if settings.database_password_file:
             url = url.set(password=settings.database_password_file.read_text().strip())
-        database = cls(url)
+        database = cls(url, timeouts)
         with database.read() as connection:
             if is_current(connection):
                 return database
-        with database.exclusive() as connection:
+        with closing(cls(url, FOR_MIGRATIONS)) as patient, patient.exclusive() as connection:
             migrate(connection)
         return database
 
     def read(self) -> Connection:
         """Each statement sees all that was committed before it."""
-        return self._reading.connect()
+        return self._backend.connect()
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
+    def snapshot(self) -> AbstractContextManager[Connection]:
         """All statements see the same moment."""
-        with self._begin(self._reading, "BEGIN", "REPEATABLE READ") as connection:
-            yield connection
+        return self._backend.snapshot()
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self) -> AbstractContextManager[Connection]:
         """For the service's own records, such as jobs. Users' data goes through `change`."""
-        with self._begin(self._writing, "BEGIN IMMEDIATE", "READ COMMITTED") as connection:
-            yield connection
+        just_failed = self._locked_at and time.monotonic() < self._locked_at + 1
+        return self._transaction(_SHORT_TRY_SECONDS if just_failed else self._lock_seconds)
 
     @contextmanager
     def exclusive(self) -> Iterator[Connection]:
@@ -83,100 +82,32 @@ class Database:
     @contextmanager
     def change(self) -> Iterator[WriteTransaction]:
         with self.transaction() as connection:
-            yield WriteTransaction.begin(connection)
+            change = WriteTransaction.begin(connection)
+            self._locked_at = None
+            yield change
+
+    def check_writable(self) -> None:
+        """Raises `Locked` if a write has timed out, and the lock is still taken."""
+        if self._locked_at:
+            with self._backend.transaction(_SHORT_TRY_SECONDS) as connection:
+                WriteTransaction.begin(connection)
+                connection.rollback()
+            self._locked_at = None
+
+    def truncate_log(self) -> bool:
+        """Empties SQLite's write-ahead log, and says whether it could."""
+        assert isinstance(self._backend, SQLite)
+        return self._backend.truncate_log(self._lock_seconds)
 
     def close(self) -> None:
-        self._reading.dispose()
-        self._writing.dispose()
+        self._backend.close()
 
     @contextmanager
-    def _begin(
-        self, engine: Engine, sqlite_begin: str, postgresql_isolation: str
-    ) -> Iterator[Connection]:
-        with engine.connect() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql(sqlite_begin)
-            else:
-                connection.execution_options(isolation_level=postgresql_isolation)
-            yield connection
-            connection.commit()
-
-
-def _sqlite_engine(url: URL, pragmas: str = "") -> Engine:
-    # The file holds the keys and everyone's whereabouts, so only its owner may read it.
-    file = Path(str(url.database))
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        file.touch(mode=0o600, exist_ok=False)
-    # `isolation_level=None` leaves BEGIN to us. Parameters stay out of errors, and so of logs.
-    engine = create_engine(
-        url,
-        connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
-        hide_parameters=True,
-        max_overflow=-1,  # reads run on the event loop, which must never wait for a connection
-        pool_use_lifo=True,  # the connection used last has the freshest pages
-    )
-
-    @event.listens_for(engine, "connect")
-    def make_durable(connection: sqlite3.Connection, _record: object) -> None:
-        _switch_to_wal(connection)
-        connection.executescript(f"PRAGMA synchronous=FULL; {pragmas}")
-
-    return engine
-
-
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    # When two processes switch a new file together, SQLite refuses one without waiting.
-    deadline = time.monotonic() + _SQLITE_WAIT_SECONDS
-    while True:
+    def _transaction(self, lock_seconds: float) -> Iterator[Connection]:
         try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-def _postgresql_engine(url: URL) -> Engine:
-    return create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        # A server that vanishes without closing its connections is noticed in seconds.
-        connect_args={
-            "connect_timeout": 2,
-            "keepalives_idle": 2,
-            "keepalives_interval": 1,
-            "keepalives_count": 3,
-            "tcp_user_timeout": 5000,
-        },
-        pool_timeout=5,
-        isolation_level="AUTOCOMMIT",
-        hide_parameters=True,
-    )
-
-
-_SCRIPTS = Path(__file__).with_name("migrations")
-
-
-def is_current(connection: Connection) -> bool:
-    """Spares an ordinary start the write lock and Alembic's import."""
-    if not inspect(connection).has_table("alembic_version"):
-        return False
-    applied = connection.execute(text("SELECT version_num FROM alembic_version")).scalar() or ""
-    newest = max(script.name[:4] for script in _SCRIPTS.glob("versions/[0-9]*.py"))
-    if applied > newest:
-        raise Problem(
-            f"The database has schema {applied}, and this wherenext knows only up to {newest}. "
-            "Upgrade wherenext, or restore a backup made before the upgrade."
-        )
-    return applied == newest
-
-
-def migrate(connection: Connection) -> None:
-    """Runs in the caller's transaction, so a failed migration leaves nothing behind."""
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "wherenext.app.database:migrations")
-    command.upgrade(config, "head")
+            with self._backend.transaction(lock_seconds) as connection:
+                yield connection
+        except Locked:
+            if lock_seconds == self._lock_seconds:
+                self._locked_at = time.monotonic()
+            raise

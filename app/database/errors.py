@@ -1,4 +1,4 @@
-"""Turns an outage or a full disk into a Problem, wherever it was raised."""
+"""Turns an outage, a wait that ran out or a full disk into a Problem, wherever it was raised."""
 
 import errno
 import sqlite3
@@ -20,8 +20,19 @@ _SQLITE_UNAVAILABLE = {
     sqlite3.SQLITE_READONLY,
 }
 _POSTGRESQL_FULL = "53100"
-# SQLSTATE prefixes: connection, read-only standby, login, deadlock, resources, shutdown, I/O.
-_POSTGRESQL_UNAVAILABLE = ("08", "25006", "28", "40", "53", "55P03", "57", "58")
+# SQLSTATE prefixes: connection, read-only standby, timeout, login, deadlock, resources,
+# lock, shutdown, I/O.
+_POSTGRESQL_UNAVAILABLE = ("08", "25006", "25P03", "28", "40", "53", "55P03", "57", "58")
+_POSTGRESQL_FORBIDDEN = "42501"
+
+
+class Locked(Problem):
+    def __init__(self) -> None:
+        super().__init__(
+            "Another process has held the database's write lock for too long. If an import or"
+            " another command is suspended, resume or end it. Then try again.",
+            status=503,
+        )
 
 
 def as_problem(error: BaseException) -> Problem | None:
@@ -38,6 +49,8 @@ def as_problem(error: BaseException) -> Problem | None:
         code = getattr(error, "sqlite_errorcode", 0)
         if code in _SQLITE_FULL:
             return _full()
+        if code == sqlite3.SQLITE_INTERRUPT:
+            return _unavailable("a statement took too long")
         if code & 0xFF in _SQLITE_UNAVAILABLE:
             return _unavailable(str(error))
     if type(error).__module__.startswith("psycopg"):
@@ -51,6 +64,9 @@ def _postgresql_problem(error: BaseException) -> Problem | None:
     state = getattr(error, "sqlstate", None)
     if state == _POSTGRESQL_FULL:
         return _full()
+    if state == _POSTGRESQL_FORBIDDEN:
+        cause = str(error).partition("\n")[0]
+        return Problem(f"PostgreSQL says: {cause}. Use the role that owns the tables.", status=503)
     if state.startswith(_POSTGRESQL_UNAVAILABLE) if state else isinstance(error, OperationalError):
         # The last clause is the cause; those before it name the host.
         return _unavailable(str(error).partition("\n")[0].rpartition(": ")[2].strip())

@@ -1,8 +1,10 @@
 """Logs: one JSON object a line, on standard error."""
 
 import logging
+import time
 import traceback
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -13,6 +15,16 @@ from wherenext.app.settings import Settings
 def log_line(level: str, message: str, fields: dict[str, Any]) -> str:
     entry = {"time": datetime.now(UTC), "level": level, "message": message, **fields}
     return orjson.dumps(entry, default=str, option=orjson.OPT_UTC_Z).decode()
+
+
+def warn_seldom(log: logging.Logger, message: str) -> None:
+    """For what can happen to every request at once. The same message is logged every 10 s."""
+    _warn_once(log, message, time.monotonic() // 10)
+
+
+@lru_cache(maxsize=64)
+def _warn_once(log: logging.Logger, message: str, _period: float) -> None:
+    log.warning("%s", message)
 
 
 class JsonFormatter(logging.Formatter):

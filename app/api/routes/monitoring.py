@@ -20,6 +20,7 @@ from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import jobs
 from wherenext.app.jobs.queue import Status
 from wherenext.app.models.registry import active_and_pinned
+from wherenext.app.problem import Problem
 from wherenext.model_store.store import published_at
 
 router = APIRouter(tags=["Operations"])
@@ -37,9 +38,10 @@ async def healthz() -> Health:
 
 @router.get("/readyz")
 def readyz(request: Request) -> Health:
-    """The database answers. Neither Redis nor a model is needed to serve."""
+    """The database answers, and no lock keeps writes out. Redis and a model are not needed."""
     with request.app.state.database.read() as connection:
         active_and_pinned(connection)
+    request.app.state.database.check_writable()
     return Health()
 
 
@@ -69,7 +71,7 @@ class _Gauges(Collector):
             yield Gauge("wherenext_model_age_seconds", "Age of the model that serves.", age)
         try:
             from_sql = list(self._from_sql())
-        except SQLAlchemyError:
+        except (SQLAlchemyError, Problem):
             from_sql = []
         yield Gauge("wherenext_database_up", "Whether the database answers.", bool(from_sql))
         yield from from_sql

@@ -1,6 +1,6 @@
-"""Alembic's entry point. `database.engine.migrate` supplies the connection."""
+"""Alembic's entry point. `database.schema.migrate` supplies the connection."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.configure(**context.config.attributes, transactional_ddl=True)
 context.run_migrations()
