@@ -7,6 +7,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from wherenext.app.runtime.logs import warn_seldom
+
 CHANNEL = "wherenext:model"
 
 
@@ -16,14 +18,16 @@ def notify_model_changed(redis_url: str | None) -> None:
         return
     from redis import Redis, RedisError
 
-    client = Redis.from_url(redis_url, socket_timeout=0.2, socket_connect_timeout=0.2)
+    client = Redis.from_url(redis_url, socket_timeout=0.5, socket_connect_timeout=0.5)
     with contextlib.suppress(RedisError, OSError), client:
         client.publish(CHANNEL, b"")
 
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_SECONDS = 0.1
+# A request waits this long. Its command goes on, so that a new connection's handshake completes.
+WAIT_SECONDS = 0.1
+TIMEOUT_SECONDS = 2
 # After a failure Redis is left alone, so that a hung one does not slow every request.
 REST_SECONDS = 2
 _PREFIX = b"wherenext:"
@@ -35,13 +39,23 @@ class OptionalRedis:
         self._resting_until = 0.0
         self._puts: list[tuple[bytes, bytes, float]] = []
         self._flushing: asyncio.Task[None] | None = None
+        self._late: set[asyncio.Task[Any]] = set()
         if url is not None:
             from redis.asyncio import Redis
 
             self._redis = Redis.from_url(url, max_connections=1000)
 
     async def get(self, key: str | bytes) -> bytes | None:
-        return await self._attempt(lambda: self._redis.get(_name(key)))
+        if not self._usable():
+            return None
+        reading = asyncio.create_task(self._attempt(lambda: self._redis.get(_name(key))))
+        await asyncio.wait([reading], timeout=WAIT_SECONDS)
+        if reading.done():
+            return reading.result()
+        self._late.add(reading)
+        reading.add_done_callback(self._late.discard)
+        self._rest("was slow")
+        return None
 
     def put(self, key: str | bytes, value: bytes, seconds: float) -> None:
         """Returns at once. Values that arrive together travel together."""
@@ -66,6 +80,8 @@ class OptionalRedis:
             with contextlib.suppress(Exception):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.subscribe(CHANNEL)
+                    # Leaves a connection open, so that the first request need not wait for one.
+                    await self._attempt(self._redis.ping)
                     async for _ in subscription.listen():
                         woken.set()
             await asyncio.sleep(REST_SECONDS)
@@ -73,9 +89,11 @@ class OptionalRedis:
     async def close(self) -> None:
         if self._flushing is not None:
             await self._flushing
+        for reading in self._late:
+            reading.cancel()
         if self.enabled:
             with contextlib.suppress(Exception):
-                await asyncio.wait_for(self._redis.aclose(), TIMEOUT_SECONDS)
+                await asyncio.wait_for(self._redis.aclose(), WAIT_SECONDS)
 
     async def _flush(self) -> None:
         while self._puts:
@@ -96,10 +114,12 @@ class OptionalRedis:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 return await command()
         except Exception as error:
-            if self._usable():
-                log.warning("Redis failed with %s; going on without it", type(error).__name__)
-            self._resting_until = time.monotonic() + REST_SECONDS
+            self._rest(f"failed with {type(error).__name__}")
             return None
+
+    def _rest(self, cause: str) -> None:
+        warn_seldom(log, f"Redis {cause}; going on without it")
+        self._resting_until = time.monotonic() + REST_SECONDS
 
 
 def _name(key: str | bytes) -> bytes:

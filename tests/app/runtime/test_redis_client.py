@@ -2,7 +2,10 @@ import asyncio
 import signal
 import time
 
+import redis
+
 from tests.support.backends import Redis
+from tests.support.proxy import slow_proxy
 from wherenext.app.api.auth import RateLimit
 from wherenext.app.runtime.redis_client import OptionalRedis, notify_model_changed
 
@@ -46,6 +49,20 @@ def test_replicas_spend_one_rate_limit_between_them(redis_url):
         await shared.close()
 
     asyncio.run(scenario())
+
+
+def test_a_distant_redis_is_used_though_its_handshake_outlasts_a_request(redis_server, redis_url):
+    async def scenario(shared):
+        async def found():
+            return await shared.get("answer") == b"42"
+
+        await soon(found)
+        await shared.close()
+
+    with redis.Redis.from_url(redis_url) as near:
+        near.set("wherenext:answer", b"42")
+    with slow_proxy(redis_server.port, latency=0.02) as port:
+        asyncio.run(scenario(OptionalRedis(f"redis://127.0.0.1:{port}/0")))
 
 
 def test_a_hung_redis_is_waited_for_once_and_then_left_alone():
