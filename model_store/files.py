@@ -1,7 +1,10 @@
 """Where model files are kept. A file appears whole or not at all."""
 
+import fcntl
 import os
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -32,7 +35,7 @@ class Folder:
             with partial.open("xb") as file:
                 file.writelines(pieces)
                 file.flush()
-                os.fsync(file.fileno())
+                _sync(file.fileno())
             partial.replace(self.path / name)
         finally:
             partial.unlink(missing_ok=True)
@@ -54,6 +57,14 @@ class Folder:
     def _sync_names(self) -> None:
         folder = os.open(self.path, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            _sync(folder)
         finally:
             os.close(folder)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        # There, fsync stops at the drive's cache. Network drives cannot do more.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -1,3 +1,4 @@
+import socket
 import struct
 
 import numpy as np
@@ -106,3 +107,20 @@ def test_what_a_killed_writer_left_is_never_listed_and_is_cleared(tmp_path):
     assert store.versions() == []
     version = store.publish(ARRAYS)
     assert [path.name for path in tmp_path.iterdir()] == [f"{version}.model"]
+
+
+def test_an_error_of_s3_has_its_code(s3, monkeypatch):
+    for name, value in (s3 | {"AWS_SECRET_ACCESS_KEY": "mistyped"}).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(OSError, match="403 Forbidden: SignatureDoesNotMatch: The request"):
+        ModelStore("s3://models/any").versions()
+
+
+def test_a_silent_s3_is_not_waited_for(s3, monkeypatch):
+    monkeypatch.setattr("wherenext.model_store.bucket.SILENCE_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        endpoint = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        for name, value in (s3 | endpoint).items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(OSError, match="s3://models/any"):
+            ModelStore("s3://models/any").load("20270102T101500Z-3f9a")
