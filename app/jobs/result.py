@@ -34,8 +34,10 @@ def changes_between(before: TrainingConfig, after: TrainingConfig) -> TunedParam
 
 def with_tuning(configured: TrainingConfig, changes: TunedParams) -> TrainingConfig:
     """What the operator has set wins over tuning, which wins over the defaults."""
-    explicit = configured.sstgl.model_dump(exclude_unset=True)
-    sstgl = SstglConfig(**changes.get("sstgl", {}) | explicit)
+    given = configured.sstgl.model_fields_set
+    merged = SstglConfig(**changes.get("sstgl", {}) | configured.sstgl.model_dump(include=given))
+    # Only the operator's count as given, so that another search may change the tuned ones.
+    sstgl = SstglConfig.model_construct(set(given), **dict(merged))
     return configured.model_copy(update={"sstgl": sstgl})
 
 
@@ -57,7 +59,7 @@ def record(database: Database, settings: Settings, lease: Lease, result: JobResu
         reason = register(connection, settings, result.version, result.metrics, result.config)
         if reason:
             return lease.finish(connection, "rejected", reason)
-        if result.tuned is not None:
+        if result.tuned:
             store_tuning(connection, result.tuned)
         active, pinned = active_and_pinned(connection)
         note = f"It is stored but not active, because {active} is pinned." if pinned else None

@@ -134,7 +134,10 @@ def test_tuned_settings_are_kept_and_yield_only_to_the_operators(settings, datab
     result = JobResult("tuned", {}, {}, changes_between(TrainingConfig(), best))
     record(database, settings, claim_new(database, 60), result)
     record(database, settings, claim_new(database, 60), JobResult("later", {}, {}))
+    record(database, settings, claim_new(database, 60), JobResult("no better", {}, {}, {}))
     changes = read(database, stored_tuning)
-    assert with_tuning(TrainingConfig(), changes) == best
+    kept = with_tuning(TrainingConfig(), changes)
+    assert kept.model_dump() == best.model_dump()
+    assert not kept.sstgl.model_fields_set  # so a later search may change them
     mixed = with_tuning(TrainingConfig(sstgl={"temperature": 0.3}), changes).sstgl
     assert (mixed.variant, mixed.temperature) == ("sep", 0.3)
