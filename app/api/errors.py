@@ -34,20 +34,23 @@ class ProblemDocument(BaseModel):
     request_id: str = Field(description="Finds this request in the logs.")
 
 
-def problem_response(
-    scope: Scope, problem: Problem, headers: Mapping[str, str] | None = None
-) -> Response:
+def problem_document(problem: Problem, request_id: str) -> str:
     document = ProblemDocument(
         title=HTTPStatus(problem.status).phrase,
         status=problem.status,
         detail=_encodable(problem.detail),
         field=problem.field and _encodable(problem.field),
-        request_id=scope["state"]["request_id"],
+        request_id=request_id,
     )
+    return document.model_dump_json(exclude_none=True)
+
+
+def problem_response(
+    scope: Scope, problem: Problem, headers: Mapping[str, str] | None = None
+) -> Response:
+    document = problem_document(problem, scope["state"]["request_id"])
     headers = {**_HEADERS.get(problem.status, {}), **(headers or {})}
-    return Response(
-        document.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE
-    )
+    return Response(document, problem.status, headers, MEDIA_TYPE)
 
 
 async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:

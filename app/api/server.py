@@ -7,21 +7,31 @@ import os
 import shutil
 import signal
 import socket
-import sys
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
+from uvicorn.supervisors import multiprocess
 
+from wherenext.app.api.protocol import LimitedProtocol, allow_more_files
 from wherenext.app.database.engine import Database
 from wherenext.app.jobs.worker import Worker
 from wherenext.app.keys.store import valid_keys
 from wherenext.app.problem import Problem
 from wherenext.app.runtime.logs import configure_logs
 from wherenext.app.runtime.scratch import scratch_folder
+from wherenext.app.runtime.signals import (
+    STOP_SECONDS,
+    children_ignore_ctrl_c,
+    exit_at_once,
+    limit_shutdown,
+    on_stop,
+)
 from wherenext.app.settings import Settings
 from wherenext.training.process import when_parent_dies
 
@@ -31,29 +41,80 @@ SHUTDOWN_SECONDS = 20
 
 
 def run(settings: Settings, host: str, port: int, workers: int = 1, retrain: bool = True) -> None:
+    on_stop(exit_at_once)
     configure_logs(settings)
-    # uvicorn raises the signal again once it has drained, and the cleanup below must still run.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
+    allow_more_files()
+    with contextlib.ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
         database = stack.enter_context(contextlib.closing(Database.open(settings)))
         valid_keys(settings, database)
-        if retrain:
-            stack.enter_context(Worker(settings, database).in_background())
+
+        def start_worker() -> None:
+            if retrain:
+                stack.enter_context(Worker(settings, database).in_background())
+
         port = listener.getsockname()[1]
         log.info("Starting on http://%s:%d. `wherenext keys` shows the keys.", host, port)
         if workers == 1:
-            server = uvicorn.Server(_config(settings, 1, None))
+            server = _Server(_config(settings, 1, None), start_worker)
+            # uvicorn raises the signal again once it has drained, and the cleanup must still run.
+            on_stop(server.handle_exit)
             server.run([listener])
             started = server.started
         else:
             folder = stack.enter_context(scratch_folder())  # for shared metrics and the model
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
-            group = Multiprocess(_config(settings, workers, folder), sockets=[listener])
+            group = _Supervisor(_config(settings, workers, folder), sockets=[listener])
+            start_worker()
             group.run()
             started = all(process.exitcode != STARTUP_FAILURE for process in group.processes)
         if not started:
             raise Problem("The server could not start. The log above says why.")
+
+
+class _Server(uvicorn.Server):
+    """uvicorn's own finishes starting before it stops, and waits for our cleanup for ever."""
+
+    def __init__(self, config: uvicorn.Config, on_started: Callable[[], None] | None = None):
+        super().__init__(config)
+        self._on_started = on_started
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if not self.started:
+            exit_at_once()
+        super().handle_exit(sig, frame)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self._on_started:
+            self._on_started()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        limit_shutdown()
+        await super().shutdown(sockets)
+
+
+# The supervisor takes no class for its children. They import this module, and so get ours.
+multiprocess.Server = _Server  # type: ignore[misc]
+
+
+class _Supervisor(multiprocess.Multiprocess):
+    def init_processes(self) -> None:
+        with children_ignore_ctrl_c():
+            super().init_processes()
+
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            # Or a child that dies while it is asked would be waited for, as if it hung.
+            process.child_conn.close()
+        super().keep_subprocess_alive()
+
+    def join_all(self) -> None:
+        deadline = time.monotonic() + STOP_SECONDS
+        limit_shutdown(STOP_SECONDS + 2)
+        for process in self.processes:
+            process.process.join(max(0, deadline - time.monotonic()))
+            process.kill()
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -74,6 +135,7 @@ def _config(settings: Settings, workers: int, shared_folder: Path | None) -> uvi
         factory=True,
         workers=workers,
         lifespan="on",
+        http=LimitedProtocol,
         ws="none",
         log_config=None,
         access_log=False,

@@ -3,29 +3,13 @@
 import signal
 import sys
 
-import typer
-
-from wherenext.app.cli import data, evaluate, models, service
-
-cli = typer.Typer(
-    help="Recommends places from check-ins. Settings come from WHERENEXT_* variables.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-cli.command("demo")(service.demo)
-cli.command("import")(data.import_)
-cli.command("train")(models.train)
-cli.command("serve")(service.serve)
-cli.command("worker")(service.worker)
-cli.command("keys")(service.keys)
-cli.command("recommend")(models.recommend)
-cli.command("evaluate")(evaluate.evaluate)
-cli.command("export")(data.export)
-
 
 def main() -> None:
+    # Ctrl+C amid imports would print a traceback, and there is nothing to clean up yet.
+    on_ctrl_c = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from wherenext.app.cli.commands import cli
+
+    signal.signal(signal.SIGINT, on_ctrl_c)
     # So that a command cleans up after `kill` as it does after Ctrl+C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

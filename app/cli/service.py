@@ -1,12 +1,13 @@
 """The commands that run the service: demo, serve, worker and keys."""
 
-import signal
-import sys
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
+
+from wherenext.app.runtime.signals import exit_at_once, limit_shutdown, on_stop
 
 
 def demo(
@@ -41,6 +42,7 @@ def serve(
     retrain: Annotated[bool, Option(help="Run the retraining worker too.")] = True,
 ) -> None:
     """Serve the API and the console."""
+    on_stop(exit_at_once)
     from wherenext.app.api.server import run
     from wherenext.app.settings import Settings
 
@@ -57,6 +59,7 @@ def worker(
     It trains when data first arrives or has grown by half, on the schedule, and on
     POST /admin/retrain. Several may run: one trains at a time.
     """
+    on_stop(exit_at_once)
     from wherenext.app.database.engine import Database
     from wherenext.app.jobs.worker import Worker
     from wherenext.app.runtime.logs import configure_logs
@@ -65,13 +68,13 @@ def worker(
     settings = Settings()
     configure_logs(settings)
     with closing(Database.open(settings)) as database:
-        retrainer = Worker(settings, database, heartbeat)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: sys.exit(0))
-        with retrainer.in_background():
+        signals: list[int] = []
+        on_stop(lambda number, _: signals.append(number))
+        with Worker(settings, database, heartbeat).in_background():
             # Wakes often: a signal that another thread takes does not end a wait in this one.
-            while not retrainer.stop.wait(0.2):
-                continue
+            while not signals:
+                time.sleep(0.1)
+            limit_shutdown()
 
 
 def keys(

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 from wherenext.app.database.errors import as_problem
 from wherenext.app.jobs.result import JobResult
 from wherenext.app.runtime.logs import configure_logs
+from wherenext.app.runtime.signals import children_ignore_ctrl_c
 from wherenext.app.settings import Settings
 from wherenext.training.config import Progress
 from wherenext.training.process import when_parent_dies
@@ -45,7 +46,7 @@ class TrainingProcess:
         context = multiprocessing.get_context("spawn")
         self._messages, sender = context.Pipe(duplex=False)
         self._process = context.Process(target=_run, args=(settings, tune_seconds, sender))
-        with sender:
+        with sender, children_ignore_ctrl_c():
             self._process.start()
         assert self._process.pid is not None
         self._group = self._process.pid

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.town import QUICK_TRAINING, load_town, write_town
-from wherenext.app.cli.main import cli
+from wherenext.app.cli.commands import cli
 from wherenext.app.problem import Problem
 from wherenext.training.evaluation.compare import METHODS
 

@@ -17,7 +17,7 @@ def error_of(result):
 
 def test_help_imports_nothing_heavy():
     heavy = {"fastapi", "numpy", "polars", "pydantic", "sqlalchemy", "torch"}
-    code = "import sys, wherenext.app.cli.main; print(*sys.modules)"
+    code = "import sys, wherenext.app.cli.commands; print(*sys.modules)"
     assert not heavy & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
