@@ -35,7 +35,6 @@ MAX_BATCH = 5000
 NO_NUL = r"^[^\x00]*$"
 # A query string turns the unescaped plus of an offset into a space.
 _ISO = re.compile(r"\d{8}|(\d{4}-?\d\d-?\d\d[T ][\d:.,]+)(?:Z|[+-][\d:]+| ([\d:]+))?")
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def invalid(message: str) -> PydanticCustomError:
@@ -50,10 +49,6 @@ def missing(field: str, message: str) -> ValidationError:
 
 def bad_cursor() -> Problem:
     return Problem("Send the next_cursor of the last page, unchanged.", field="cursor")
-
-
-def to_micros(moment: datetime) -> int:
-    return (moment - EARLIEST_TIME) // _MICROSECOND
 
 
 def from_micros(micros: int) -> datetime | None:

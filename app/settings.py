@@ -4,13 +4,14 @@ import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from wherenext.recommender.pois import HOME_CATEGORIES, Policy
+from wherenext.recommender.groups import TREATMENTS
+from wherenext.recommender.policy import Policy
 from wherenext.training.config import TrainingConfig
 
 _PREFIX = "WHERENEXT_"
@@ -48,8 +49,10 @@ class Settings(BaseSettings):
     access_log: bool = True
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    private_categories: list[str] = list(HOME_CATEGORIES)
+    private_categories: list[str] = []
     unlisted_categories: list[str] = []
+    category_groups: dict[str, str] = {}
+    listed_groups: list[str] = []
     diversity: float = Field(0.0, ge=0, le=1)
     served_retention_days: float = Field(30, ge=0)
     served_max_lists: int = Field(1_000_000, ge=0)
@@ -71,7 +74,12 @@ class Settings(BaseSettings):
 
     @property
     def policy(self) -> Policy:
-        return Policy(tuple(self.private_categories), tuple(self.unlisted_categories))
+        return Policy(
+            tuple(self.private_categories),
+            tuple(self.unlisted_categories),
+            tuple(self.category_groups.items()),
+            tuple(self.listed_groups),
+        )
 
     @property
     def is_demo(self) -> bool:
@@ -97,6 +105,14 @@ class Settings(BaseSettings):
         if keys is not None and not all(re.fullmatch("[!-~]+", key) for key in split_keys(keys)):
             raise ValueError("a key is printable ASCII with no spaces, and is never empty")
         return keys
+
+    @field_validator("category_groups", "listed_groups")
+    @classmethod
+    def _known_groups(cls, given: Any) -> Any:
+        for group in given.values() if isinstance(given, dict) else given:
+            if group not in TREATMENTS:
+                raise ValueError(f"{group!r} is not one of the groups {', '.join(TREATMENTS)}")
+        return given
 
     @field_validator("retrain_cron")
     @classmethod

@@ -25,6 +25,7 @@ def find_candidates(
     catalogue: Catalogue,
     model: Model,
     scratch: np.ndarray,
+    open_at: float | None,
 ) -> np.ndarray:
     """Never depends on how many places are asked for, so that pages continue one list."""
     reached, pull = expand(profile.pois, profile.weights, *model.neighbours, eligible, scratch)
@@ -36,13 +37,15 @@ def find_candidates(
     ]
     if (trained := len(model.poi_vectors)) < len(catalogue):
         around = anchor or _last_poi(profile, catalogue)
-        sources.append(popular_nearby(around, catalogue, eligible, FROM_NEW_POIS, trained)[0])
-    found = _distinct(np.concatenate(sources), eligible, scratch)
+        sources.append(
+            popular_nearby(around, catalogue, eligible, FROM_NEW_POIS, open_at, trained)[0]
+        )
+    found = catalogue.open_only(_distinct(np.concatenate(sources), eligible, scratch), open_at)
     if anchor is None and len(found) >= ENOUGH:
         return found
     count = max(FROM_NEARBY, FROM_NEIGHBOURS - len(found))
     around = anchor or _last_poi(profile, catalogue)
-    nearby, _ = popular_nearby(around, catalogue, eligible, count)
+    nearby, _ = popular_nearby(around, catalogue, eligible, count, open_at)
     return _distinct(np.concatenate([found, nearby]), eligible, scratch)
 
 

@@ -16,6 +16,9 @@ from wherenext.recommender.types import Reason
 
 # "Close to" is not said of anything further away.
 NEAR_KM = 2.0
+# Nor is "Popular nearby", or "Popular" of a place with fewer visitors.
+NEARBY_KM = 20
+POPULAR_VISITORS = 3
 
 
 # The reason that each feature can be given as, or -1.
@@ -27,7 +30,10 @@ _FEATURE_REASONS = np.array(
     ]
 )
 _LINK_REASONS = np.array([NEIGHBOURS.reasons[kind] for kind in LINK_KINDS])
-_TASTE, _, _NEXT, _NEAR, _CATEGORY, _BEFORE, _HOUR, _, _POPULAR = map(int, Reason)
+_TASTE, _TOGETHER = int(Reason.SIMILAR_TASTE), int(Reason.VISITED_TOGETHER)
+_NEXT, _NEAR, _HOUR = int(Reason.OFTEN_NEXT), int(Reason.NEAR_VISITED), int(Reason.USUAL_HOUR)
+_CATEGORY, _BEFORE = int(Reason.SAME_CATEGORY), int(Reason.VISITED_BEFORE)
+_POPULAR = int(Reason.POPULAR)
 _REASONS = len(Reason)
 _AFTER_LAST, _AT_HOUR = (
     NEXT_FEATURES.index(f"habits.{name}") for name in ("after_last_place", "at_this_hour")
@@ -47,14 +53,34 @@ def explain(
     model: Model,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The reason for each of the `chosen` rows of `candidates`, and the visit that it names."""
+    nameable = catalogue.listing.nameable
     visits = _most_similar_visits(
-        candidates[chosen], profile.pois, catalogue.points, catalogue.category, model.poi_vectors
+        candidates[chosen], profile.pois, nameable, catalogue.points, catalogue.category
     )
-    _add_linked(visits, chosen, len(candidates), profile.pois, profile.weights, *links)
+    _add_linked(
+        visits,
+        chosen,
+        candidates,
+        profile.pois,
+        profile.weights,
+        nameable,
+        model.poi_vectors,
+        *links,
+    )
     attributions = _attributions(
         chosen, features, ranker.linear, ranker.hidden, ranker.bias, ranker.output
     )
-    return _choose(attributions, visits, profile.pois, chosen, features)
+    return _choose(attributions, visits, profile.pois, nameable, chosen, features)
+
+
+def refine_popular(reasons: np.ndarray, visitors: np.ndarray, km: np.ndarray | None) -> None:
+    """Words each `POPULAR` so that it is true, by the place's visitors and its distance."""
+    for item in np.flatnonzero(reasons == _POPULAR).tolist():
+        distance = np.nan if km is None else km[item]
+        if visitors[item] >= POPULAR_VISITORS:
+            reasons[item] = Reason.POPULAR_NEARBY if distance < NEARBY_KM else Reason.POPULAR
+        else:
+            reasons[item] = Reason.NEARBY if distance < NEAR_KM else Reason.NEW_TO_TRY
 
 
 @kernel
@@ -95,22 +121,18 @@ def _attributions(
 def _most_similar_visits(
     items: np.ndarray,
     pois: np.ndarray,
+    nameable: np.ndarray,
     points: np.ndarray,
     category: np.ndarray,
-    vectors: np.ndarray,
 ) -> np.ndarray:
     """[items, reasons]: the visit that adds most to each signal, or -1. The newer wins a tie."""
-    visits = np.full((len(items), _REASONS), -1)
-    likest, nearest = np.zeros(len(items), np.float32), np.full(len(items), NEAR_KM**2)
+    visits, nearest = np.full((len(items), _REASONS), -1), np.full(len(items), NEAR_KM**2)
     for poi in pois:
-        scale = inverse_length(vectors, poi) if poi < len(vectors) else np.float32(0)
         for item, other in enumerate(items):
-            product = np.float32(0)
-            if max(poi, other) < len(vectors):
-                for d in range(vectors.shape[1]):
-                    product += vectors[poi, d] * vectors[other, d]
-            if scale * product > likest[item]:
-                visits[item, _TASTE], likest[item] = poi, scale * product
+            if poi == other:
+                visits[item, _BEFORE] = poi
+            if not nameable[poi]:
+                continue
             squared = squared_chord(
                 points, poi, points[other, 0], points[other, 1], points[other, 2]
             )
@@ -118,8 +140,6 @@ def _most_similar_visits(
                 visits[item, _NEAR], nearest[item] = poi, squared
             if visits[item, _CATEGORY] < 0 and category[poi] == category[other] >= 0:
                 visits[item, _CATEGORY] = poi
-            if poi == other:
-                visits[item, _BEFORE] = poi
     return visits
 
 
@@ -127,27 +147,41 @@ def _most_similar_visits(
 def _add_linked(
     visits: np.ndarray,
     chosen: np.ndarray,
-    count: int,
+    candidates: np.ndarray,
     pois: np.ndarray,
     weights: np.ndarray,
+    nameable: np.ndarray,
+    vectors: np.ndarray,
     starts: np.ndarray,
-    candidates: np.ndarray,
+    ends: np.ndarray,
     strengths: np.ndarray,
 ) -> None:
-    """Adds the visit with the strongest link of each kind. Nearness goes by distance instead."""
-    item_of, strongest = np.full(count, -1), np.zeros(visits.shape, np.float32)
+    """Adds the visit with the strongest link of each kind. Nearness goes by distance instead.
+
+    Taste is put down only to a co-visited place, so that someone did go to both.
+    """
+    item_of, strongest = np.full(len(candidates), -1), np.zeros(visits.shape, np.float32)
     for item in range(len(chosen)):
         item_of[chosen[item]] = item
-    for i in range(len(pois)):
-        for kind in range(KINDS):
+    for i, poi in enumerate(pois):
+        for kind in range(KINDS if nameable[poi] else 0):
             reason, row = _LINK_REASONS[kind], i * KINDS + kind
             if reason == _NEAR:
                 continue
             for link in range(starts[row], starts[row + 1]):
-                item = item_of[candidates[link]]
+                item = item_of[ends[link]]
+                if item < 0:
+                    continue
                 strength = (1 + weights[i, RECENT]) * strengths[link]
-                if item >= 0 and strength > strongest[item, reason]:
-                    visits[item, reason], strongest[item, reason] = pois[i], strength
+                if strength > strongest[item, reason]:
+                    visits[item, reason], strongest[item, reason] = poi, strength
+                if reason == _TOGETHER:
+                    product = np.float32(0)
+                    for d in range(vectors.shape[1]):
+                        product += vectors[poi, d] * vectors[candidates[ends[link]], d]
+                    likeness = product * inverse_length(vectors, poi)
+                    if likeness > strongest[item, _TASTE]:
+                        visits[item, _TASTE], strongest[item, _TASTE] = poi, likeness
 
 
 @kernel
@@ -155,6 +189,7 @@ def _choose(
     attributions: np.ndarray,
     visits: np.ndarray,
     pois: np.ndarray,
+    nameable: np.ndarray,
     chosen: np.ndarray,
     x: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -169,7 +204,8 @@ def _choose(
             # A revisit is explained by the user's own habits, or else by itself.
             winner, habits = _BEFORE, len(x) > _AT_HOUR
             behind[:_BEFORE] = -1
-            if habits and x[_AFTER_LAST, chosen[item]] > _HABIT and behind[_BEFORE] != pois[0]:
+            follows = behind[_BEFORE] != pois[0] and nameable[pois[0]]
+            if habits and follows and x[_AFTER_LAST, chosen[item]] > _HABIT:
                 behind[_NEXT] = pois[0]
             if habits and x[_AT_HOUR, chosen[item]] > _HABIT:
                 behind[_HOUR] = behind[_BEFORE]
@@ -178,4 +214,6 @@ def _choose(
             if behind[reason] >= 0 and attributions[item, reason] > most:
                 winner, most = reason, attributions[item, reason]
         reasons[item], reason_pois[item] = winner, behind[winner]
+        if behind[winner] >= 0 and not nameable[behind[winner]]:
+            reason_pois[item] = -1
     return reasons, reason_pois

@@ -22,13 +22,24 @@ NOWHERE = Anchor(np.full(3, np.nan))
 
 
 def popular_nearby(
-    anchor: Anchor, catalogue: Catalogue, eligible: np.ndarray, count: int, first: int = 0
+    anchor: Anchor,
+    catalogue: Catalogue,
+    eligible: np.ndarray,
+    count: int,
+    open_at: float | None = None,
+    first: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The most popular places near the anchor, from the key `first` on, and their logits."""
+    """The most popular open places near the anchor, from the key `first` on; and their logits."""
     pois = eligible[first:].nonzero()[0]
     pois += first
     gravity = _gravity(*anchor, pois, catalogue.points, catalogue.visitors)
-    rows = top_k(gravity, count)
+    if open_at is None or not catalogue.schedules:
+        rows = top_k(gravity, count)
+    else:
+        rows, tried = pois[:0], 0
+        while len(rows) < count and tried < len(pois):
+            rows = top_k(gravity, tried := 4 * max(count, tried))
+            rows = rows[catalogue.schedules.are_open(catalogue.hours[pois[rows]], open_at)][:count]
     return pois[rows], np.log(gravity[rows])
 
 

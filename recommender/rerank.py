@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from wherenext.recommender.features.registry import FEATURES, NEXT_FEATURES
+from wherenext.recommender.jit import kernel
 from wherenext.recommender.ranker import Ranker
+from wherenext.recommender.types import CHAIN_WINDOW
 
 _DISCOVERY = {
     "embedding.user": 1.0,
@@ -58,3 +60,32 @@ def diversify(logits: np.ndarray, categories: np.ndarray, diversity: float) -> n
     better = np.empty(len(order), np.float32)
     better[order] = np.where(grouped < 0, 0, np.arange(len(order)) - grouped.searchsorted(grouped))
     return logits - np.float32(_PENALTY * diversity) * better
+
+
+@kernel
+def spread_chains(
+    chains: np.ndarray, before: np.ndarray, most: int, count: int
+) -> tuple[np.ndarray, bool]:
+    """The first `count` rows of an order with at most `most` of a chain in any ten in a row.
+
+    `before` has the chains of the earlier pages. Also says whether the limit had to be broken.
+    """
+    placed = np.zeros(len(before) + count, np.int64)
+    placed[: len(before)] = before
+    rows, taken = np.empty(min(count, len(chains)), np.int64), np.zeros(len(chains), np.bool_)
+    first, broken = 0, False
+    for slot in range(len(rows)):
+        while taken[first]:
+            first += 1
+        end, choice = len(before) + slot, -1
+        for row in range(first, len(chains)):
+            recent = 0
+            for earlier in range(max(0, end - CHAIN_WINDOW + 1), end):
+                recent += placed[earlier] == chains[row]
+            if not taken[row] and (recent < most or not chains[row]):
+                choice = row
+                break
+        if choice < 0:
+            choice, broken = first, True
+        rows[slot], placed[end], taken[choice] = choice, chains[choice], True
+    return rows, broken

@@ -44,9 +44,12 @@ class Retriever:
         eligible: np.ndarray,
         anchor: Anchor | None = None,
         at: float | None = None,
+        open_at: float | None = None,
     ) -> Candidates:
         profile = self.profile(history)
-        pois = find_candidates(profile, eligible, anchor, self.catalogue, self.model, self._scratch)
+        pois = find_candidates(
+            profile, eligible, anchor, self.catalogue, self.model, self._scratch, open_at
+        )
         return self.describe(profile, pois, at)
 
     def describe(self, profile: UserProfile, pois: np.ndarray, at: float | None) -> Candidates:

@@ -1,7 +1,8 @@
 """What the recommender takes (a history and a query) and returns (a ranking)."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -9,6 +10,22 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 Keys = Sequence[int] | np.ndarray
+
+
+class FeedbackKind(NamedTuple):
+    weight: float  # towards places like this one, where a visit counts 1
+    once: bool = True  # for a user and a place
+    excludes: bool = False  # takes the place out of the user's lists
+    cancels: tuple[str, ...] = ()
+
+
+FEEDBACK_KINDS = {
+    "click": FeedbackKind(0.3, once=False),
+    "save": FeedbackKind(1, cancels=("dislike",)),
+    "like": FeedbackKind(1.5, cancels=("dislike",)),
+    "dismiss": FeedbackKind(-0.35, excludes=True),
+    "dislike": FeedbackKind(-1, excludes=True, cancels=("like", "save")),
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +77,8 @@ class History:
         )
 
 
+# The limit on a chain holds in any run of this many results.
+CHAIN_WINDOW = 10
 Strategy = Literal["personalized", "nearby", "popular"]
 
 
@@ -75,10 +94,24 @@ class Query:
     categories: tuple[str, ...] = ()
     exclude_categories: tuple[str, ...] = ()
     exclude: tuple[int, ...] = ()
+    groups: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    max_price: int | None = None
     candidates: tuple[int, ...] | None = None  # rank only these
     include_visited: bool = False
+    include_unlisted: bool = False
+    include_closed: bool = False
+    at: float | None = None  # the time that the list is for, in Unix seconds
+    now: float = field(default_factory=time.time)
+    max_per_chain: int = 1  # in any ten in a row; 0 for no limit
+    personalized: bool = True
     diversity: float = 0.0  # 0 to 1
-    shown: tuple[int, ...] = ()  # on earlier pages of this list
+    shown: tuple[int, ...] = ()  # on earlier pages of this list, the latest last
+
+    @property
+    def open_at(self) -> float | None:
+        """When a listed place must not be closed, if ever."""
+        return None if self.include_closed else self.at
 
 
 class UnusableModel(Exception):
@@ -86,7 +119,7 @@ class UnusableModel(Exception):
 
 
 class Reason(IntEnum):
-    """The signal that did most for a place. All but the last two name one of the user's visits."""
+    """The signal that did most for a place. Those before POPULAR_NEARBY name a visit."""
 
     SIMILAR_TASTE = 0
     VISITED_TOGETHER = 1
@@ -97,6 +130,8 @@ class Reason(IntEnum):
     USUAL_HOUR = 6
     POPULAR_NEARBY = 7
     POPULAR = 8
+    NEARBY = 9
+    NEW_TO_TRY = 10
 
 
 class Ranking(NamedTuple):
@@ -110,3 +145,4 @@ class Ranking(NamedTuple):
     reason_pois: np.ndarray  # the visit that each reason names, or -1
     more: bool = False  # whether another page follows
     legs_km: np.ndarray | None = None  # a tour's walk to each stop
+    arrivals: np.ndarray | None = None  # and when it gets there

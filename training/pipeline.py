@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from wherenext.recommender.model import Model
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.ranker import Ranker
 from wherenext.recommender.recommender import Recommender
 from wherenext.recommender.retriever import Retriever
@@ -26,6 +26,8 @@ from wherenext.training.sstgl.embeddings import Embeddings
 # With fewer lists than this, a fitted ranker is no better than the blend that is set by hand.
 FEWEST_LISTS = 200
 MAX_VALIDATION_USERS = 1000
+# For measures that count every visit, errands included.
+EVERY_VISIT = Query(include_unlisted=True, max_per_chain=0)
 _FIT_EMBEDDINGS = "wherenext.training.sstgl.fit:fit"
 
 
@@ -103,12 +105,12 @@ def tuned(
 
 
 def rankings(
-    recommender: Recommender, data: Dataset, users: np.ndarray, k: int, diversity: float = 0
+    recommender: Recommender, data: Dataset, users: np.ndarray, k: int, query: Query = EVERY_VISIT
 ) -> np.ndarray:
     """What the service would answer each of these users: [users, k], padded with -1."""
     lists = np.full((len(users), k), -1)
     for row, user in enumerate(users):
-        pois = recommender.recommend(data.history(user), Query(k=k, diversity=diversity)).pois
+        pois = recommender.recommend(data.history(user), replace(query, k=k)).pois
         lists[row, : len(pois)] = pois
     return lists
 

@@ -5,7 +5,9 @@ quarter of the whole request. So routes with filters parse their query string he
 document it through FastAPI.
 """
 
+import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
@@ -19,6 +21,10 @@ from starlette.convertors import StringConvertor
 from wherenext.app.problem import Problem
 
 GEOJSON = "application/geo+json"
+# A quality of 0 means "anything but this".
+_ASKS_FOR_GEOJSON = re.compile(r"application/geo\+json(?!\s*;\s*q=0(\.0*)?\s*(,|$))").search
+# Names that other services use, whose spelling does not lead to ours.
+_MEANT = {"open_now": "at", "open_at": "at", "time": "at", "limit": "k", "n": "k", "lng": "lon"}
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -47,7 +53,11 @@ def add_routes(app: FastAPI, routers: Iterable[APIRouter]) -> None:
 
 
 def wants_geojson(request: Request) -> bool:
-    return GEOJSON in request.headers.get("accept", "")
+    return _ASKS_FOR_GEOJSON(request.headers.get("accept", "")) is not None
+
+
+def list_headers(geojson: bool) -> dict[str, str]:
+    return {"content-type": GEOJSON if geojson else "application/json", "vary": "Accept"}
 
 
 def openapi_parameters(model: type[BaseModel]) -> dict[str, Any]:
@@ -73,7 +83,7 @@ def openapi_parameters(model: type[BaseModel]) -> dict[str, Any]:
 
 @lru_cache(maxsize=256)
 def parse_query(model: type[Model], query_string: bytes) -> Model:
-    """`model` must be frozen. Unknown parameters are ignored, as FastAPI does."""
+    """`model` must be frozen."""
     return _validate(model, _read(model, query_string))
 
 
@@ -92,7 +102,18 @@ def _read(model: type[BaseModel], query_string: bytes) -> dict[str, Any]:
             values.setdefault(name, []).append(value)
         elif name in repeatable:
             values[name] = value
+        elif not name.startswith("_"):
+            raise _unknown(name, list(repeatable))
     return values
+
+
+def _unknown(name: str, known: list[str]) -> Problem:
+    """A mistyped filter must not give an unfiltered list."""
+    name = name[:100]
+    meant = _MEANT.get(name.lower())
+    nearest = meant if meant in known else get_close_matches(name.lower(), known, 1, 0)[0]
+    detail = f"{name}: There is no such parameter. The nearest is `{nearest}`; /docs has them all."
+    return Problem(detail, field=name)
 
 
 @cache

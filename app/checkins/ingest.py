@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from wherenext.app.checkins.schemas import CheckIn, Receipt, derived_id, read_derived_id
 from wherenext.app.database.batches import IN_VALUES, execute_in_chunks
-from wherenext.app.database.clock import now
+from wherenext.app.database.clock import now, to_micros
 from wherenext.app.database.tables import checkins, pois, users
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.database.users import add_users, bump_user_revisions
-from wherenext.app.fields import to_micros
-from wherenext.app.pois.store import add_provisional, add_visitors
+from wherenext.app.pois.store import POI_KEYS, add_provisional, add_visits
 from wherenext.app.problem import Problem
 
 _USERS = select(users.c.user_id, users.c.key).where(users.c.user_id.in_(IN_VALUES))
-_POIS = select(pois.c.poi_id, pois.c.key).where(pois.c.poi_id.in_(IN_VALUES))
+_POIS = POI_KEYS.where(pois.c.poi_id.in_(IN_VALUES))
 VISITS_WITH_IDS = (
     select(users.c.user_id, pois.c.poi_id, checkins.c.time, checkins.c.checkin_id)
     .join_from(checkins, users, users.c.key == checkins.c.user_key)
@@ -27,9 +26,7 @@ VISITS_WITH_IDS = (
 )
 _BY_ID = VISITS_WITH_IDS.where(checkins.c.checkin_id.in_(IN_VALUES))
 # SQLite scans the table for a list of pairs, so ask for each user with each place, a few at a time.
-_BY_PAIR = select(
-    checkins.c.user_key, checkins.c.poi_key, checkins.c.time, checkins.c.checkin_id
-).where(
+_BY_PAIR = select(*checkins.c["user_key", "poi_key", "time", "checkin_id", "rating"]).where(
     checkins.c.user_key.in_(bindparam("users", expanding=True)),
     checkins.c.poi_key.in_(bindparam("pois", expanding=True)),
 )
@@ -50,6 +47,7 @@ class ExistingRows:
     poi_keys: dict[str, int]
     by_id: dict[str, CheckinKey]
     visits: dict[CheckinKey, str | None]  # with the caller's id, where there was one
+    ratings: dict[CheckinKey, float | None]
     pairs: set[tuple[str, str]]  # who has been where
 
     def named(self, checkin_id: str, user_id: str) -> CheckinKey | None:
@@ -59,12 +57,13 @@ class ExistingRows:
         return self.by_id.get(checkin_id) or (ours if ours in self.visits else None)
 
 
-def read_existing(connection: Connection, sent: list[CheckIn]) -> ExistingRows:
+def read_existing(
+    connection: Connection, sent: list[CheckIn], poi_keys: dict[str, int]
+) -> ExistingRows:
     user_keys = dict(execute_in_chunks(connection, _USERS, {c.user_id for c in sent}))
-    poi_keys = dict(execute_in_chunks(connection, _POIS, {c.poi_id for c in sent}))
     named = execute_in_chunks(connection, _BY_ID, {c.checkin_id for c in sent if c.checkin_id})
     known = ExistingRows(
-        user_keys, poi_keys, {id: CheckinKey(*visit) for *visit, id in named}, {}, set()
+        user_keys, poi_keys, {id: CheckinKey(*visit) for *visit, id in named}, {}, {}, set()
     )
 
     ids = {
@@ -76,10 +75,13 @@ def read_existing(connection: Connection, sent: list[CheckIn]) -> ExistingRows:
     for start in range(0, len(pairs), _PAIRS_PER_STATEMENT):
         some_users, some_pois = zip(*pairs[start : start + _PAIRS_PER_STATEMENT], strict=True)
         wanted = {"users": list(set(some_users)), "pois": list(set(some_pois))}
-        for user_key, poi_key, time, checkin_id in connection.execute(_BY_PAIR, wanted).all():
+        for user_key, poi_key, time, checkin_id, rating in connection.execute(
+            _BY_PAIR, wanted
+        ).all():
             if pair := ids.get((user_key, poi_key)):
                 known.pairs.add(pair)
                 known.visits[CheckinKey(*pair, time)] = checkin_id
+                known.ratings[CheckinKey(*pair, time)] = rating
     return known
 
 
@@ -90,14 +92,19 @@ def store_checkins(
     change: WriteTransaction, requests: list[list[CheckIn]]
 ) -> list[Receipt | Problem]:
     """A request that is refused stores nothing, and does not affect the others."""
-    batch = _Batch(read_existing(change.connection, [c for sent in requests for c in sent]))
+    poi_ids = {c.poi_id for sent in requests for c in sent}
+    found = list(execute_in_chunks(change.connection, _POIS, poi_ids))
+    if merged := {old: {"poi_id": new} for old, new, _ in found if old != new}:
+        requests = [[c.model_copy(update=merged.get(c.poi_id)) for c in sent] for sent in requests]
+    everything = [c for sent in requests for c in sent]
+    batch = _Batch(read_existing(change.connection, everything, {id: key for _, id, key in found}))
     outcomes: list[Receipt | Problem] = []
     for sent in requests:
         try:
             outcomes.append(batch.accept(sent))
         except Problem as problem:
             outcomes.append(problem)
-    if batch.visits:
+    if batch.visits or batch.rerated:
         batch.write(change)
     return outcomes
 
@@ -108,6 +115,7 @@ class _Batch:
     def __init__(self, known: ExistingRows) -> None:
         self.known = known
         self.visits: list[CheckinKey] = []
+        self.rerated: list[CheckinKey] = []
         self.new_pois: dict[str, CheckIn] = {}
         # Check-ins without a time are all distinct, and keep their order.
         self.clock: Iterator[int] = count(now())
@@ -117,15 +125,19 @@ class _Batch:
         visits = self._visits(sent)
         # From here on nothing is refused.
         self.new_pois |= new_pois
-        before, ids = len(self.visits), []
+        before, ids = len(self.visits) + len(self.rerated), []
         for checkin, visit in zip(sent, visits, strict=True):
             if visit not in self.known.visits:
                 self.visits.append(visit)
                 self.known.visits[visit] = checkin.checkin_id
+                self.known.ratings[visit] = checkin.rating
                 if checkin.checkin_id:
                     self.known.by_id[checkin.checkin_id] = visit
+            elif checkin.rating not in (None, self.known.ratings.get(visit)):
+                self.rerated.append(visit)
+                self.known.ratings[visit] = checkin.rating
             ids.append(self.known.visits[visit] or derived_id(visit.poi_id, visit.time))
-        stored = len(self.visits) - before
+        stored = len(self.visits) + len(self.rerated) - before
         return {"stored": stored, "duplicates": len(sent) - stored, "checkin_ids": ids}
 
     def _new_pois(self, sent: list[CheckIn]) -> dict[str, CheckIn]:
@@ -167,7 +179,7 @@ class _Batch:
 
     def write(self, change: WriteTransaction) -> None:
         user_keys, poi_keys = self.known.user_keys, self.known.poi_keys
-        user_ids = dict.fromkeys(visit.user_id for visit in self.visits)
+        user_ids = dict.fromkeys(visit.user_id for visit in self.visits + self.rerated)
         bump_user_revisions(change, [user_keys[id] for id in user_ids if id in user_keys])
         user_keys |= add_users(change, [id for id in user_ids if id not in user_keys])
         poi_keys |= add_provisional(change, self.new_pois)
@@ -177,9 +189,17 @@ class _Batch:
                 "poi_key": poi_keys[visit.poi_id],
                 "time": visit.time,
                 "checkin_id": self.known.visits[visit],
+                "rating": self.known.ratings[visit],
+                "arrival": next(self.clock),
             }
             for visit in self.visits
         ]
-        change.connection.execute(_INSERT, rows)
+        if rows:
+            change.connection.execute(_INSERT, rows)
+        for user_id, poi_id, time in self.rerated:
+            same = {"user_key": user_keys[user_id], "poi_key": poi_keys[poi_id], "time": time}
+            rating = self.known.ratings[CheckinKey(user_id, poi_id, time)]
+            change.connection.execute(update(checkins).filter_by(**same).values(rating=rating))
         first_visits = {(visit.user_id, visit.poi_id) for visit in self.visits} - self.known.pairs
-        add_visitors(change, Counter(poi_keys[poi_id] for _, poi_id in first_visits))
+        visitors = Counter(poi_keys[poi_id] for _, poi_id in first_visits)
+        add_visits(change, visitors, Counter(poi_keys[visit.poi_id] for visit in self.visits))

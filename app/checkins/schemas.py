@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from wherenext.app.fields import TIME_FORMATS, Id, PastTime, Positioned
+from wherenext.app.fields import TIME_FORMATS, Id, Number, PastTime, Positioned
 
 _DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
 
@@ -24,6 +24,9 @@ class CheckIn(Positioned):
     poi_id: Id
     timestamp: PastTime | None = Field(None, description=f"{TIME_FORMATS} Now, if left out.")
     checkin_id: Id | None = Field(None, description="Your own id, unique among all check-ins.")
+    rating: Number | None = Field(
+        None, ge=1, le=5, description="Send the check-in again to add or change it."
+    )
 
 
 class Receipt(TypedDict):
@@ -42,6 +45,7 @@ class StoredCheckIn(BaseModel):
     lat: float | None
     lon: float | None
     timestamp: datetime | None = Field(description="Null for imported visits that had no time.")
+    rating: float | None
     visits: int = Field(description="More than 1 only for an imported count of visits.")
 
 

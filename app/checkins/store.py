@@ -11,7 +11,7 @@ from wherenext.app.database.tables import checkins, pois
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.database.users import bump_user_revisions, find_user
 from wherenext.app.fields import bad_cursor, from_micros
-from wherenext.app.pois.store import add_visitors
+from wherenext.app.pois.store import POI_KEYS, SURVIVORS, add_visits
 from wherenext.app.problem import Problem
 
 _CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,9})")
@@ -19,7 +19,7 @@ _CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,9})")
 
 def newest_first(user_key: int) -> Select[Any]:
     return (
-        select(*checkins.c["poi_key", "time", "visits", "checkin_id"])
+        select(*checkins.c["poi_key", "time", "visits", "checkin_id", "rating"])
         .add_columns(*pois.c["poi_id", "name", "category", "lat", "lon"])
         .join(pois, pois.c.key == checkins.c.poi_key)
         .where(checkins.c.user_key == user_key)
@@ -28,7 +28,7 @@ def newest_first(user_key: int) -> Select[Any]:
 
 
 def stored_checkin(row: Sequence[Any]) -> StoredCheckIn:
-    _, time, visits, checkin_id, poi_id, name, category, lat, lon = row
+    _, time, visits, checkin_id, rating, poi_id, name, category, lat, lon = row
     return StoredCheckIn(
         checkin_id=checkin_id or derived_id(poi_id, time),
         poi_id=poi_id,
@@ -37,6 +37,7 @@ def stored_checkin(row: Sequence[Any]) -> StoredCheckIn:
         lat=lat,
         lon=lon,
         timestamp=from_micros(time),
+        rating=rating,
         visits=visits,
     )
 
@@ -67,17 +68,17 @@ def delete_checkin(change: WriteTransaction, user_id: str, checkin_id: str) -> N
     connection = change.connection
     user_key = find_user(connection, user_id)
     own = checkins.c.user_key == user_key
-    deleting = delete(checkins).where(own).returning(checkins.c.poi_key)
-    poi_key = connection.scalar(deleting.where(checkins.c.checkin_id == checkin_id))
-    if poi_key is None and (derived := read_derived_id(checkin_id)):
+    deleting = delete(checkins).where(own).returning(checkins.c.poi_key, checkins.c.visits)
+    deleted = connection.execute(deleting.where(checkins.c.checkin_id == checkin_id)).first()
+    if deleted is None and (derived := read_derived_id(checkin_id)):
         poi_id, time = derived
-        place = select(pois.c.key).where(pois.c.poi_id == poi_id).scalar_subquery()
-        poi_key = connection.scalar(
-            deleting.where(checkins.c.poi_key == place, checkins.c.time == time)
-        )
-    if user_key is None or poi_key is None:
+        place = POI_KEYS.with_only_columns(SURVIVORS.c.key).where(pois.c.poi_id == poi_id)
+        same = checkins.c.poi_key == place.scalar_subquery(), checkins.c.time == time
+        deleted = connection.execute(deleting.where(*same)).first()
+    if user_key is None or deleted is None:
         detail = "This user has no such check-in. GET /users/{user_id}/checkins lists their ids."
         raise Problem(detail, status=404, field="checkin_id")
     bump_user_revisions(change, [user_key])
-    if not connection.scalar(select(func.count()).where(own, checkins.c.poi_key == poi_key)):
-        add_visitors(change, {poi_key: -1})
+    poi_key, visits = deleted
+    left = connection.scalar(select(func.count()).where(own, checkins.c.poi_key == poi_key))
+    add_visits(change, {poi_key: 0 if left else -1}, {poi_key: -visits})

@@ -64,6 +64,18 @@ def recommend(
     category: Annotated[list[str] | None, Option(help="Only these. Repeatable.")] = None,
     exclude_category: Annotated[list[str] | None, Option(help="Repeatable.")] = None,
     exclude: Annotated[list[str] | None, Option(help="A place's id. Repeatable.")] = None,
+    group: Annotated[list[str] | None, Option(help="Only these groups. Repeatable.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only with all of these. Repeatable.")] = None,
+    max_price: Annotated[int | None, Option(help="From 1 to 4.")] = None,
+    at: Annotated[str | None, Option(help="The time that the list is for, or now.")] = None,
+    max_per_chain: Annotated[int, Option(help="In any ten in a row; 0 for no limit.")] = 1,
+    strategy: Annotated[str | None, Option(help="popular ignores the user's taste.")] = None,
+    include_closed: Annotated[
+        bool, Option("--include-closed", help="Also what is closed then.")
+    ] = False,
+    include_unlisted: Annotated[
+        bool, Option("--include-unlisted", help="Also errands and the like.")
+    ] = False,
     include_visited: Annotated[
         bool, Option("--include-visited", help="Also list places already visited.")
     ] = False,

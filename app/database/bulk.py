@@ -1,7 +1,7 @@
 """Moves many rows at once between a frame and SQL, by each driver's fastest way."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -53,16 +53,21 @@ def select_by_keys(
 
 
 def bulk_update(
-    connection: Connection, table: Table, rows: pl.DataFrame, *, add: str = "", **fixed: int
+    connection: Connection,
+    table: Table,
+    rows: pl.DataFrame,
+    *,
+    add: Sequence[str] = (),
+    **fixed: int,
 ) -> None:
-    """Finds each row by its primary key, and sets its other columns, or adds to the one named."""
+    """Finds each row by its primary key, and sets its other columns, or adds to those named."""
     if rows.is_empty():
         return
     keys = table.primary_key.columns
     with _uploaded(connection, table, rows) as new:
         values: dict[str, Any] = {c.name: c for c in new.c if c.name not in keys} | fixed
-        if add:
-            values[add] += table.c[add]
+        for name in add:
+            values[name] += table.c[name]
         same = (key == new.c[key.name] for key in keys)
         connection.execute(update(table).where(*same).values(values))
 

@@ -14,6 +14,10 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+def to_micros(moment: datetime) -> int:
+    return (moment - as_datetime(0)) // timedelta(microseconds=1)
+
+
 def as_datetime(microseconds: int) -> datetime:
     return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=microseconds)
 

@@ -15,6 +15,8 @@ from sqlalchemy import (
     text,
 )
 
+from wherenext.app.database.types import Instant, JsonText
+
 metadata = MetaData()
 
 # Times are Unix microseconds. This one marks a count of visits that came without a time.
@@ -52,13 +54,24 @@ pois = Table(
     Column("lat", Double),
     Column("lon", Double),
     Column("region", Text),
+    Column("categories", JsonText),
+    Column("tags", JsonText),
+    Column("chain", Text),
+    Column("price", Integer),
+    Column("opening_hours", Text),
+    Column("ends_at", Instant),
+    Column("attributes", JsonText),
+    Column("closed", Boolean, nullable=False, server_default=false()),
     Column("hidden", Boolean, nullable=False, server_default=false()),
     Column("private", Boolean),
     Column("provisional", Boolean, nullable=False, server_default=false()),
     # A deleted place keeps its key and id, so that histories stay whole and replicas hear of it.
     Column("deleted", Boolean, nullable=False, server_default=false()),
+    # The id of the place that this deleted one was a duplicate of, and now stands for.
+    Column("merged_into", Text),
     Column("visitors", Integer, nullable=False, server_default="0"),
-    # Of the last change to the row, `visitors` included.
+    Column("checkins", BigInteger, nullable=False, server_default="0"),  # the sum of `visits`
+    # Of the last change to the row, its counts included.
     Column("revision", BigInteger, nullable=False, index=True),
 )
 
@@ -69,9 +82,10 @@ checkins = Table(
     Column("poi_key", Integer, primary_key=True),
     Column("time", BigInteger, primary_key=True),
     Column("visits", Integer, nullable=False, server_default="1"),
-    # Orders one user's check-ins that have no time.
+    # Orders one user's check-ins that have the same time, or none.
     Column("arrival", BigInteger),
     Column("checkin_id", Text),
+    Column("rating", Double),
     Index(
         "ix_checkins_checkin_id",
         "checkin_id",
@@ -86,7 +100,7 @@ feedback = Table(
     "feedback",
     metadata,
     Column("user_key", Integer, primary_key=True),
-    Column("kind", Text, primary_key=True),  # "dismiss" or "click"
+    Column("kind", Text, primary_key=True),  # one of FEEDBACK_KINDS
     Column("poi_key", Integer, primary_key=True),
     Column("time", BigInteger, primary_key=True),
     Column("request_id", Text),

@@ -19,7 +19,6 @@ from wherenext.app.database.clock import DAY
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import checkins, pois
 from wherenext.app.demo.city import DAYS, write_city
-from wherenext.app.demo.venues import OFFICE, TRANSIT
 from wherenext.app.fields import EARLIEST_TIME
 from wherenext.app.importing.importer import import_files
 from wherenext.app.jobs.runner import train_now
@@ -101,7 +100,6 @@ def serve_demo(port: int, *, reset: bool) -> None:
         data_dir=user_cache_path("wherenext") / "demo",
         demo=True,
         admin_key=key,
-        unlisted_categories=[OFFICE.name, TRANSIT.name],
         log_level="warning",
     )
     if reset and settings.data_dir.exists():

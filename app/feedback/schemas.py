@@ -1,13 +1,14 @@
 """Feedback as callers send and see it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from wherenext.app.fields import Id, Input
+from wherenext.recommender.types import FEEDBACK_KINDS
 
-Kind = Literal["dismiss", "click"]
+Kind: Any = Literal[*FEEDBACK_KINDS]
 
 
 class Feedback(Input):

@@ -1,4 +1,4 @@
-"""Dismissals and clicks in SQL."""
+"""Feedback in SQL."""
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -9,18 +9,21 @@ from wherenext.app.database.users import bump_or_add_user, bump_user_revisions, 
 from wherenext.app.feedback.schemas import Feedback, Kind, StoredFeedback
 from wherenext.app.fields import from_micros
 from wherenext.app.pois.store import find_poi
+from wherenext.recommender.types import FEEDBACK_KINDS
 
 
 def store_feedback(change: WriteTransaction, user_id: str, sent: Feedback) -> StoredFeedback:
     poi_key = find_poi(change, sent.poi_id, or_deleted=True).key
     row = {"user_key": bump_or_add_user(change, user_id), "kind": sent.kind, "poi_key": poi_key}
+    kind = FEEDBACK_KINDS[sent.kind]
+    if kind.cancels:
+        theirs = delete(feedback).filter_by(user_key=row["user_key"], poi_key=poi_key)
+        change.connection.execute(theirs.where(feedback.c.kind.in_(kind.cancels)))
     same = select(feedback.c.time, feedback.c.request_id).filter_by(**row)
     earlier = change.connection.execute(same).all()
-    # A place is dismissed once, and clicked once in each list, so a retry is safe.
+    # A click counts once in each list, and the others once in all, so a retry is safe.
     request_id = sent.request_id
-    repeats = [
-        e for e in earlier if sent.kind == "dismiss" or (request_id and e.request_id == request_id)
-    ]
+    repeats = [e for e in earlier if kind.once or (request_id and e.request_id == request_id)]
     if repeats:
         time, request_id = repeats[0]
     else:
@@ -31,17 +34,17 @@ def store_feedback(change: WriteTransaction, user_id: str, sent: Feedback) -> St
     )
 
 
-def undo_dismissal(change: WriteTransaction, user_id: str, poi_id: str) -> None:
+def undo_feedback(change: WriteTransaction, user_id: str, poi_id: str, kind: Kind) -> None:
     poi_key = find_poi(change, poi_id, or_deleted=True).key
     if (user_key := find_user(change.connection, user_id)) is not None:
         change.connection.execute(
-            delete(feedback).filter_by(user_key=user_key, kind="dismiss", poi_key=poi_key)
+            delete(feedback).filter_by(user_key=user_key, kind=kind, poi_key=poi_key)
         )
         bump_user_revisions(change, [user_key])
 
 
 def read_feedback(
-    connection: Connection, user_key: int | None, kind: Kind | None = None
+    connection: Connection, user_key: int | None, kind: str | None = None
 ) -> list[StoredFeedback]:
     """Newest first."""
     statement = (

@@ -40,9 +40,11 @@ def read_dataset(
     rows = dedupe_checkins(rows.join(users, on="user_id").join(keys, on="poi_id")).rename(
         {"poi_key": "key"}
     )
-    visitors = rows.group_by("key").agg(visitors=pl.col("user").n_unique())
+    visitors = rows.group_by("key").agg(
+        visitors=pl.col("user").n_unique(), checkins=pl.col("visits").sum()
+    )
     places = places.join(visitors, on="key", how="left", maintain_order="left").with_columns(
-        pl.col("visitors").fill_null(0), hidden=pl.col("hidden") | pl.col("deleted")
+        pl.col("visitors", "checkins").fill_null(0), hidden=pl.col("hidden") | pl.col("deleted")
     )
     user, poi, visits = (
         rows[name].to_numpy().astype(np.int32) for name in ("user", "key", "visits")
@@ -51,7 +53,8 @@ def read_dataset(
     user, poi, time, visits, order = in_history_order(
         user, poi, time, visits, np.where(time == NO_TIME, origin, 0)
     )
-    pois = PoiTable.from_rows(places.select(PoiRow._fields).iter_rows())
+    given = places.select(name for name in PoiRow._fields if name in places.columns)
+    pois = PoiTable.from_rows(PoiRow(**row) for row in given.iter_rows(named=True))
     part_of_table = np.array([_part_of(table.path, parts) for table in tables])
     return dataset_of(user, poi, time, visits, pois), part_of_table[origin[order] // FILE_STEP]
 

@@ -5,7 +5,7 @@ import polars as pl
 from wherenext.app.database.tables import NO_TIME
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.validate import MAX_VISITS
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 
 # A row's `origin` is its file's number times this, plus its line: the order in which it was given.
 FILE_STEP = 1 << 40

@@ -14,13 +14,13 @@ from wherenext.app.importing.options import DEFAULTS, ImportOptions
 from wherenext.app.importing.report import Report
 from wherenext.app.importing.sniff import find_tables
 from wherenext.app.importing.staging import Staged, stage
-from wherenext.recommender.pois import is_held_back
+from wherenext.recommender.policy import HOUSEHOLD_AND_GUESTS, is_held_back
 from wherenext.training.config import Progress, silent
 
-_HELD_BACK = is_held_back(pois.c.provisional & pois.c.private.is_(None), pois.c.visitors)
-_GAPS = select(func.count().filter(_HELD_BACK), func.count().filter(pois.c.lat.is_(None))).where(
-    ~pois.c.deleted
-)
+_UNPLACED = select(func.count()).where(pois.c.lat.is_(None), ~pois.c.deleted)
+_UNDECLARED = select(
+    *pois.c["category", "categories", "name", "provisional", "visitors", "checkins"]
+).where(pois.c.private.is_(None), pois.c.visitors <= HOUSEHOLD_AND_GUESTS, ~pois.c.deleted)
 
 
 def import_files(
@@ -47,7 +47,10 @@ def import_files(
         store_checkins(transactions, staged, poi_keys, report, progress)
         store_feedback(transactions, staged, poi_keys, report)
     with database.read() as connection:
-        report.held_back, report.unplaced = connection.execute(_GAPS).one()
+        report.unplaced = connection.execute(_UNPLACED).scalar_one()
+        for category, others, name, *state in connection.execute(_UNDECLARED):
+            kind = options.policy.kind_of(category, others, name)
+            report.held_back += not kind.private and is_held_back(kind, None, *state)
     return report
 
 

@@ -92,8 +92,11 @@ def _store(change: WriteTransaction, rows: pl.DataFrame, report: Report) -> None
     first_visits = (
         new.select(_PAIR).filter(pair.is_first_distinct()).join(stored, on=_PAIR, how="anti")
     )
-    gains = first_visits.group_by(key="poi_key").len("visitors").sort("key")
-    bulk_update(connection, pois, gains, add="visitors", revision=change.revision)
+    visitors = first_visits.group_by(key="poi_key").len("visitors")
+    added = pl.col("visits").cast(pl.Int64) - pl.col("stored").fill_null(0)
+    visits = rows.filter(unseen | recounted).group_by(key="poi_key").agg(checkins=added.sum())
+    gains = visits.join(visitors, on="key", how="left").fill_null(0).sort("key")
+    bulk_update(connection, pois, gains, add=["visitors", "checkins"], revision=change.revision)
     report.checkins += new.height
     report.recounted += rows.select(recounted.sum()).item()
 

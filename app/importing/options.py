@@ -9,7 +9,7 @@ import polars as pl
 
 from wherenext.app.importing.schema import COLUMN_ALIASES, LAYOUTS
 from wherenext.app.problem import Problem
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 
 
 @dataclass(frozen=True)

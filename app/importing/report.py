@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wherenext.app.importing.sniff import Table
-from wherenext.recommender.pois import VISITORS_TO_GO_PUBLIC
+from wherenext.recommender.policy import VISITORS_TO_GO_PUBLIC
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from wherenext.app.fields import (
     missing,
 )
 from wherenext.app.pois.replica import CatalogueReplica
+from wherenext.app.pois.schemas import Group, Price
 from wherenext.recommender.types import Query
 
 Box = tuple[Longitude, Latitude, Longitude, Latitude]
@@ -58,7 +59,8 @@ BoundingBox = Annotated[
     ),
     AfterValidator(_upright),
 ]
-NameIndex: Any = _repeatable(Label, MAX_CATEGORIES)
+Names: Any = _repeatable(Label, MAX_CATEGORIES)
+Groups: Any = _repeatable(Group, MAX_CATEGORIES)
 Ids: Any = _repeatable(Id, MAX_IDS)
 
 
@@ -69,8 +71,13 @@ class Filters(Positioned):
         None, description="`west,south,east,north`. West above east crosses longitude 180."
     )
     region: Label | None = Field(None, description="Only this region, in any letter case.")
-    category: NameIndex = Field((), description="Only these categories, in any letter case.")
-    exclude_category: NameIndex = Field((), description="None of these categories.")
+    category: Names = Field(
+        (), description="Any of these categories. `Restaurant` matches Thai ones."
+    )
+    exclude_category: Names = Field((), description="None of these categories.")
+    group: Groups = Field((), description="Any of these groups.")
+    tag: Names = Field((), description="All of these tags.")
+    max_price: Price | None = Field(None, description="Only places known to cost this or less.")
     exclude: Ids = Field((), description="None of these places.")
 
     @model_validator(mode="after")
@@ -86,7 +93,10 @@ class Filters(Positioned):
             bbox=self.bbox,
             region=self.region or None,
             categories=tuple(filter(None, self.category)),
-            exclude_categories=self.exclude_category,
+            exclude_categories=tuple(filter(None, self.exclude_category)),
+            groups=self.group,
+            tags=tuple(filter(None, self.tag)),
+            max_price=self.max_price,
             exclude=replica.keys_of(self.exclude),
             **rest,
         )

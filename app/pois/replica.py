@@ -7,32 +7,36 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import orjson
 from sqlalchemy import bindparam, select
 
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import pois, state
 from wherenext.app.pois.name_index import NameIndex
-from wherenext.app.pois.schemas import Visibility
+from wherenext.app.pois.schemas import PoiDetails
 from wherenext.app.pois.store import POI_ROW
-from wherenext.recommender.catalogue import Catalogue, ColumnStore
-from wherenext.recommender.pois import PoiTable, Policy
+from wherenext.recommender.catalogue import GROUPS, Catalogue
+from wherenext.recommender.columns import ColumnStore
+from wherenext.recommender.pois import PoiTable
+from wherenext.recommender.policy import Policy
 
 
-class PoiDetails(ColumnStore):
+class PoiRecords(ColumnStore):
     """What callers are told about each place, beyond what the recommender needs."""
 
     DEFAULTS: ClassVar = {
-        **dict.fromkeys(["poi_id", "name", "category", "region", "private"], (object, None)),
-        **dict.fromkeys(["hidden", "deleted"], (bool, True)),
+        **dict.fromkeys(["poi_id", "name", "category", "private", "json"], (object, None)),
+        **dict.fromkeys(["hidden", "closed", "deleted"], (bool, True)),
     }
 
     poi_id: np.ndarray
     name: np.ndarray
     category: np.ndarray
-    region: np.ndarray
     private: np.ndarray  # as the operator set it
     hidden: np.ndarray
+    closed: np.ndarray
     deleted: np.ndarray
+    json: np.ndarray  # of its id and `PoiDetails`, without the closing brace
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,7 +47,7 @@ class PoiDetails(ColumnStore):
         self.make_room(keys)
         renamed = self.name[keys].tolist() != list(columns["name"])
         for name in self.DEFAULTS:
-            getattr(self, name)[keys] = columns[name]
+            getattr(self, name)[keys] = np.fromiter(columns[name], self.DEFAULTS[name][0])
         if renamed or len(self) > size:
             self.names = NameIndex(self.name)
 
@@ -54,20 +58,20 @@ _ROWS_AT_ONCE = 2000
 
 
 _REVISIONS = select(state.c.revision, state.c.catalogue_revision)
-_CHANGED = select(*POI_ROW, *pois.c["poi_id", "name", "hidden", "deleted"]).where(
-    pois.c.revision > bindparam("since")
-)
-_Columns = dict[str, tuple[Any, ...]]
+_SHOWN = ["poi_id", *PoiDetails.model_fields]
+_OTHERS = {*_SHOWN, "hidden", "closed", "deleted", "merged_into"} - {c.name for c in POI_ROW}
+_CHANGED = select(*POI_ROW, *pois.c[*sorted(_OTHERS)]).where(pois.c.revision > bindparam("since"))
+_Columns = dict[str, Sequence[Any]]
 Result = TypeVar("Result")
 
 
 class CatalogueReplica:
-    """The recommender's `catalogue` knows pois by key. This adds their ids and names."""
+    """The recommender's `catalogue` knows places by key. This adds their ids and names."""
 
     def __init__(self, database: Database, policy: Policy) -> None:
         self.catalogue = Catalogue(policy)
-        self.details = PoiDetails()
-        self.keys: dict[str, int] = {}
+        self.records = PoiRecords()
+        self.keys: dict[str, int] = {}  # a merged id has the key of the place that it joined
         # The catalogue revision and the last poll. Replicas that agree on it share responses.
         self.cache_version = (-1, 0)
         self._database = database
@@ -102,42 +106,47 @@ class CatalogueReplica:
         """Leaves out the ids that name no place."""
         return tuple([self.keys[poi_id] for poi_id in poi_ids if poi_id in self.keys])
 
-    def describe(self, keys: np.ndarray) -> list[dict[str, Any]]:
-        """The fields of `Poi`."""
-        details, catalogue = self.details, self.catalogue
-        columns = {
-            "poi_id": details.poi_id[keys],
-            "name": details.name[keys],
-            "category": details.category[keys],
-            "lat": _or_none(catalogue.lat[keys]),
-            "lon": _or_none(catalogue.lon[keys]),
-            "region": details.region[keys],
-            "hidden": details.hidden[keys],
-            "private": details.private[keys],
-            "visitors": catalogue.visitors[keys].astype(int),
-        }
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [
-            dict(zip(columns, row, strict=True), visibility=self._visibility(key))
-            for key, row in zip(keys.tolist(), rows, strict=True)
-        ]
-
-    def _visibility(self, key: int) -> Visibility:
-        if self.catalogue.public[key]:
-            return "public"
-        if not self.catalogue.active[key]:
-            return "hidden"
-        private = self.details.private[key] or self.catalogue.policy.is_private(
-            self.details.category[key]
+    def describe(self, keys: np.ndarray, dead: np.ndarray) -> list[dict[str, Any]]:
+        """The fields of `Poi`. `dead` has the places that people have stopped visiting."""
+        records, catalogue = self.records, self.catalogue
+        public = catalogue.public[keys]
+        visibility = _first_true(
+            "held_back",
+            public=public,
+            hidden=records.hidden[keys],
+            closed=records.closed[keys],
+            private=catalogue.private[keys],
         )
-        return "private" if private else "held_back"
+        unlisted = _first_true(
+            None,
+            errand=catalogue.errand[keys] & public,
+            nameless=~catalogue.listing.findable[keys] & public,
+            vague=catalogue.vague[keys] & public,
+            dead=np.isin(keys, dead) & public,
+        )
+        columns = {
+            "group": np.array(GROUPS)[catalogue.group[keys]],
+            **{flag: getattr(records, flag)[keys] for flag in ("closed", "hidden", "private")},
+            "visitors": catalogue.visitors[keys].astype(int),
+            "visibility": visibility,
+            "unlisted": unlisted,
+        }
+        described = orjson.loads(b"[%b]" % b",".join(json + b"}" for json in records.json[keys]))
+        for name, column in columns.items():
+            for poi, value in zip(described, column.tolist(), strict=True):
+                poi[name] = value
+        return described
 
     async def _fetch(self) -> int:
         revision, catalogue_revision, changes = await asyncio.to_thread(self._read_changes)
-        for table, details in changes:
+        merged: dict[str, str] = {}
+        for table, columns in changes:
             self.catalogue.update(table)
-            self.details.update(table.key, details)
-            self.keys.update(zip(details["poi_id"], table.key.tolist(), strict=True))
+            self.records.update(table.key, columns)
+            self.keys.update(zip(columns["poi_id"], table.key.tolist(), strict=True))
+            pairs = zip(columns["poi_id"], columns["merged_into"], strict=True)
+            merged |= {poi_id: survivor for poi_id, survivor in pairs if survivor}
+        self.keys |= {poi_id: self.keys[survivor] for poi_id, survivor in merged.items()}
         self._since = revision
         return catalogue_revision
 
@@ -150,14 +159,18 @@ class CatalogueReplica:
         return revision, catalogue_revision, changes
 
 
-def _split(rows: Iterable[Any]) -> tuple[PoiTable, _Columns]:
+def _split(rows: Sequence[Any]) -> tuple[PoiTable, _Columns]:
     names = _CHANGED.selected_columns.keys()
-    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
-    for repeated in ("category", "region"):
-        columns[repeated] = tuple([text and sys.intern(text) for text in columns[repeated]])
-    table = PoiTable.from_rows(zip(*(columns[column.name] for column in POI_ROW), strict=True))
-    return table, {name: columns[name] for name in PoiDetails.DEFAULTS}
+    columns: _Columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+    columns["category"] = [text and sys.intern(text) for text in columns["category"]]
+    for name in ("categories", "tags"):
+        columns[name] = [labels or () for labels in columns[name]]
+    columns["json"] = [
+        orjson.dumps(dict(zip(_SHOWN, values, strict=True)), option=orjson.OPT_UTC_Z)[:-1]
+        for values in zip(*(columns[name] for name in _SHOWN), strict=True)
+    ]
+    return PoiTable.from_rows(rows), columns
 
 
-def _or_none(degrees: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(degrees), np.array(None), degrees)
+def _first_true(otherwise: str | None, **conditions: np.ndarray) -> np.ndarray:
+    return np.select(list(conditions.values()), list(conditions), np.array(otherwise, object))

@@ -18,7 +18,7 @@ from wherenext.app.recommendations.response import RenderedResponse
 from wherenext.app.runtime.batcher import Batcher
 from wherenext.app.runtime.redis_client import OptionalRedis
 from wherenext.app.settings import Settings
-from wherenext.recommender.types import History
+from wherenext.recommender.types import FEEDBACK_KINDS, History
 
 # No user has this id.
 ANONYMOUS = ""
@@ -60,7 +60,8 @@ def _joined(column: ColumnElement[int]) -> Function[str]:
 
 
 _DISMISSED = select(_joined(feedback.c.poi_key)).where(
-    feedback.c.user_key == users.c.key, feedback.c.kind == "dismiss"
+    feedback.c.user_key == users.c.key,
+    feedback.c.kind.in_([name for name, kind in FEEDBACK_KINDS.items() if kind.excludes]),
 )
 # 0 for a check-in without one, and null for a user without check-ins.
 _ARRIVAL = func.coalesce(checkins.c.arrival, 0 * checkins.c.visits)

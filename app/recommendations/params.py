@@ -1,10 +1,11 @@
 """Each way to ask for a list: its parameters, and the call to the recommender that they mean."""
 
-import time
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, NamedTuple
+from datetime import datetime
+from time import time
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from wherenext.app.fields import TIME_FORMATS, Flag, Id, Latitude, Longitude, Number, Time
 from wherenext.app.pois.filters import MAX_IDS, Filters, Ids
@@ -29,13 +30,52 @@ class Context(NamedTuple):
     poi_id: str | None  # from the path
 
 
-class ListParams(Filters):
-    time_dependent: ClassVar[bool] = False
+def _now_or_time(value: object, read_time: ValidatorFunctionWrapHandler) -> object:
+    return "now" if isinstance(value, str) and value.lower() == "now" else read_time(value)
 
+
+TimeOrNow = Annotated[Time, WrapValidator(_now_or_time, json_schema_input_type=str | float)]
+
+
+class ListParams(Filters):
+    at: TimeOrNow | None = Field(
+        None,
+        description=f"The time that the list is for: `now`, {TIME_FORMATS} With a position,"
+        " it is now unless given. With neither, the list is for no particular hour.",
+    )
     include_visited: Flag = Field(False, description="Also list places already visited.")
+    include_closed: Flag = Field(False, description="Also list places that are closed `at`.")
+    include_unlisted: Flag = Field(
+        False, description="Also list errands, and dead or nameless places. Never private ones."
+    )
+    max_per_chain: int = Field(
+        1, strict=True, ge=0, le=10, description="In any ten results in a row. 0 is no limit."
+    )
+    strategy: Literal["personalized", "popular"] = Field(
+        "personalized", description="`popular` ignores the user's taste, as a control."
+    )
+
+    @property
+    def time_dependent(self) -> bool:
+        """Whether the same request may get another list a minute later."""
+        return self.at == "now" or (self.at is None and self.lat is not None)
+
+    def list_time(self, history: History) -> float | None:
+        if isinstance(self.at, datetime):
+            return self.at.timestamp()
+        return time() if self.time_dependent else None
 
     def query(self, context: Context, **rest: Any) -> Query:
-        return self.to_query(context.replica, include_visited=self.include_visited, **rest)
+        return self.to_query(
+            context.replica,
+            at=self.list_time(context.history),
+            include_visited=self.include_visited,
+            include_closed=self.include_closed,
+            include_unlisted=self.include_unlisted,
+            max_per_chain=self.max_per_chain,
+            personalized=self.strategy != "popular",
+            **rest,
+        )
 
     def rank(self, context: Context, query: Query) -> Ranking:
         return context.recommender.recommend(context.history, query)
@@ -53,23 +93,24 @@ class RecommendParams(ListParams):
             context,
             k=self.k,
             diversity=context.diversity if self.diversity is None else self.diversity,
-            shown=read_cursor(self.cursor, len(context.replica.details)),
+            shown=read_cursor(self.cursor, len(context.replica.records)),
             **rest,
         )
 
 
 class NextParams(RecommendParams):
-    time_dependent = True
-
     include_visited: Flag = Field(True, description="False leaves out revisits.")
-    at: Time | None = Field(None, description=f"The time of the next check-in: {TIME_FORMATS}")
+
+    @property
+    def time_dependent(self) -> bool:
+        return not isinstance(self.at, datetime)
+
+    def list_time(self, history: History) -> float | None:
+        is_live = len(history) and time() - history.times[-1] < _LIVE_SECONDS
+        return super().list_time(history) if self.at or is_live else None
 
     def rank(self, context: Context, query: Query) -> Ranking:
-        history, now = context.history, time.time()
-        at = self.at.timestamp() if self.at else None
-        if at is None and len(history) and now - history.times[-1] < _LIVE_SECONDS:
-            at = max(now, history.times[-1])
-        return context.recommender.next(history, query, at)
+        return context.recommender.next(context.history, query)
 
 
 class SimilarParams(RecommendParams):

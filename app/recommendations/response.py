@@ -2,7 +2,8 @@
 
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterable
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from itertools import accumulate, pairwise
 from struct import error as StructError
 from struct import pack, unpack
@@ -14,19 +15,22 @@ from wherenext.app.fields import bad_cursor
 from wherenext.app.pois.geojson import as_features
 from wherenext.app.pois.replica import CatalogueReplica
 from wherenext.app.problem import Problem
-from wherenext.recommender.types import Query, Ranking, Reason
+from wherenext.recommender.catalogue import GROUPS
+from wherenext.recommender.types import CHAIN_WINDOW, Query, Ranking, Reason
 
 MAX_SHOWN = 10_000
 _FORMAT = "1"
 _RAW_DEFLATE = -9
 
 
-def write_cursor(shown: Iterable[int]) -> str:
+def write_cursor(shown: Sequence[int]) -> str:
     """It holds the places already shown, so pages neither repeat nor skip when data changes."""
-    # The gaps between sorted keys are small, so they compress to about a byte each.
-    gaps = [after - before for before, after in pairwise([0, *sorted(shown)])]
+    # The gaps between sorted keys compress to about a byte each. The latest keep their order, for
+    # the limit on chains.
+    keys = [0, *sorted(shown[:-CHAIN_WINDOW]), *shown[-CHAIN_WINDOW:]]
+    gaps = [after - before for before, after in pairwise(keys)]
     deflate = zlib.compressobj(wbits=_RAW_DEFLATE, memLevel=1)
-    packed = deflate.compress(pack(f"<{len(gaps)}I", *gaps)) + deflate.flush()
+    packed = deflate.compress(pack(f"<{len(gaps)}i", *gaps)) + deflate.flush()
     return _FORMAT + urlsafe_b64encode(packed).rstrip(b"=").decode()
 
 
@@ -36,13 +40,17 @@ def read_cursor(cursor: str | None, n_pois: int) -> tuple[int, ...]:
     inflate = zlib.decompressobj(_RAW_DEFLATE)
     try:
         raw = inflate.decompress(urlsafe_b64decode(cursor[1:] + "=="), 4 * (MAX_SHOWN + 1))
-        shown = tuple(accumulate(unpack(f"<{len(raw) // 4}I", raw)))
+        shown = tuple(accumulate(unpack(f"<{len(raw) // 4}i", raw)))
     except (ValueError, zlib.error, StructError):
         raise bad_cursor() from None
     if len(shown) > MAX_SHOWN:
         detail = f"A list can be paged for {MAX_SHOWN:,} places. Narrow it with a filter."
         raise Problem(detail, field="cursor")
-    if cursor[0] != _FORMAT or not inflate.eof or max(shown, default=n_pois) >= n_pois:
+    if (
+        cursor[0] != _FORMAT
+        or not inflate.eof
+        or not (shown and min(shown) >= 0 and max(shown) < n_pois)
+    ):
         raise bad_cursor()
     return shown
 
@@ -57,6 +65,8 @@ _TEXTS = {
     Reason.USUAL_HOUR: "You often come here at this hour",
     Reason.POPULAR_NEARBY: "Popular nearby",
     Reason.POPULAR: "Popular",
+    Reason.NEARBY: "Nearby",
+    Reason.NEW_TO_TRY: "Something new to try",
 }
 _REASONS = {reason.value: (reason.name.lower(), text) for reason, text in _TEXTS.items()}
 
@@ -86,50 +96,38 @@ def render(
     document: dict[str, Any] = {"model_version": model_version, "strategy": ranking.strategy}
     if ranking.legs_km is not None:
         document["total_km"] = round(float(ranking.legs_km.sum()), 3)
-        for item, leg_km in zip(items, ranking.legs_km.tolist(), strict=True):
-            item["leg_km"] = round(leg_km, 3)
-    document |= as_features(items) if geojson else {"items": items}
+    document |= as_features(orjson.loads(items)) if geojson else {"items": orjson.Fragment(items)}
     document["next_cursor"] = write_cursor([*query.shown, *keys]) if ranking.more else None
     pois = f",{','.join(map(str, keys))},"
     return RenderedResponse(model_version, ranking.strategy, pois, orjson.dumps(document)[1:])
 
 
-def _items(ranking: Ranking, replica: CatalogueReplica) -> list[dict[str, Any]]:
-    """Unknown numbers are NaN, which orjson writes as null."""
-    details, catalogue, keys = replica.details, replica.catalogue, ranking.pois
-    km = ranking.distances_km
-    return [
-        {
-            "poi_id": poi_id,
-            "name": name,
-            "category": category,
-            "lat": lat,
-            "lon": lon,
-            "score": score,
-            "distance_km": distance_km,
-            "reason": reason,
-        }
-        for poi_id, name, category, lat, lon, score, distance_km, reason in zip(
-            details.poi_id[keys].tolist(),
-            details.name[keys].tolist(),
-            details.category[keys].tolist(),
-            catalogue.lat[keys].tolist(),
-            catalogue.lon[keys].tolist(),
+def _items(ranking: Ranking, replica: CatalogueReplica) -> bytes:
+    """Each place's stored JSON, continued. Unknown numbers are NaN, which orjson writes as null."""
+    keys, km = ranking.pois, ranking.distances_km
+    scored = [
+        {"group": GROUPS[group], "score": score, "distance_km": distance_km, "reason": reason}
+        for group, score, distance_km, reason in zip(
+            replica.catalogue.group[keys].tolist(),
             ranking.scores.round(6).tolist(),
             [None] * len(keys) if km is None else km.round(3).tolist(),
             _reasons(ranking, replica),
             strict=True,
         )
     ]
+    if ranking.legs_km is not None and ranking.arrivals is not None:
+        for stop, leg_km, arrival in zip(scored, ranking.legs_km, ranking.arrivals, strict=True):
+            arrives_at = f"{datetime.fromtimestamp(arrival, UTC):%Y-%m-%dT%H:%M:%SZ}"
+            stop |= {"leg_km": round(float(leg_km), 3), "arrives_at": arrives_at}
+    pairs = zip(replica.records.json[keys].tolist(), map(orjson.dumps, scored), strict=True)
+    return b"[%b]" % b",".join([b"%b,%b" % (stored, rest[1:]) for stored, rest in pairs])
 
 
 def _reasons(ranking: Ranking, replica: CatalogueReplica) -> list[dict[str, Any]]:
-    details, active, reasons = replica.details, replica.catalogue.active, []
+    records, reasons = replica.records, []
     for reason, visit in zip(ranking.reasons.tolist(), ranking.reason_pois.tolist(), strict=True):
         kind, text = _REASONS[reason]
-        visit_id, name = None, "a place you visited"
-        if visit >= 0 and active[visit]:
-            visit_id = details.poi_id[visit]
-            name = details.name[visit] or details.category[visit] or visit_id
-        reasons.append({"kind": kind, "poi_id": visit_id, "text": text.format(name)})
+        poi_id = None if visit < 0 else records.poi_id[visit]
+        name = (poi_id and records.name[visit]) or "a place you visited"
+        reasons.append({"kind": kind, "poi_id": poi_id, "text": text.format(name)})
     return reasons

@@ -1,9 +1,11 @@
 """The shape of a response. These models document it; `response` renders it."""
 
+from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
+from wherenext.app.pois.schemas import ListedPoi
 from wherenext.recommender import types
 
 _KINDS = tuple(reason.name.lower() for reason in types.Reason)
@@ -11,41 +13,18 @@ _KINDS = tuple(reason.name.lower() for reason in types.Reason)
 
 class Reason(BaseModel):
     kind: Literal[*_KINDS]  # type: ignore[valid-type]
-    poi_id: str | None = Field(description="The visit behind it, unless that is now hidden.")
+    poi_id: str | None = Field(
+        description="The visit behind it, where there is one that is fit to name."
+    )
     text: str
 
 
-class Item(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "poi_id": "p17",
-                    "name": "Harbour Books",
-                    "category": "Bookstore",
-                    "lat": 40.7336,
-                    "lon": -74.0031,
-                    "score": 0.82,
-                    "distance_km": 0.4,
-                    "reason": {
-                        "kind": "visited_together",
-                        "poi_id": "p3",
-                        "text": "Often visited with Pier Café",
-                    },
-                }
-            ]
-        }
-    )
-
-    poi_id: str
-    name: str | None
-    category: str | None
-    lat: float | None
-    lon: float | None
+class Item(ListedPoi):
     score: float = Field(description="From 0 to 1, comparable within one list.")
     distance_km: float | None = Field(description="From the `lat` and `lon` that were sent.")
     reason: Reason
     leg_km: float | None = Field(None, description="In a tour: from the stop before.")
+    arrives_at: datetime | None = Field(None, description="In a tour: when the walk gets there.")
 
 
 class PoiList(BaseModel):

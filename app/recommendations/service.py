@@ -75,7 +75,7 @@ class RecommendationService:
     async def start(self) -> None:
         await self.replica.poll()
         await self.sync()
-        await asyncio.to_thread(self._current_recommender().warm_up)
+        await asyncio.to_thread(self.recommender.warm_up)
 
     async def sync(self, user_id: str = ANONYMOUS) -> Revisions:
         """Brings the catalogue and the model up to now."""
@@ -121,8 +121,7 @@ class RecommendationService:
 
     def _rank(self, task: _Task) -> _Ranked:
         request, revisions, history = task
-        recommender = self._current_recommender()
-        context = Context(recommender, self.replica, history, self._diversity, request.poi_id)
+        context = Context(self.recommender, self.replica, history, self._diversity, request.poi_id)
         query = request.params.query(context)
         return request, revisions, query, request.params.rank(context, query)
 
@@ -131,7 +130,8 @@ class RecommendationService:
         response = render(ranking, query, self.replica, self._models.version, request.geojson)
         return self._cache_key(request, revisions), response
 
-    def _current_recommender(self) -> Recommender:
+    @property
+    def recommender(self) -> Recommender:
         if self._recommender.model is not self._models.model:
             self._recommender = Recommender(self.replica.catalogue, self._models.model)
         return self._recommender
@@ -140,7 +140,8 @@ class RecommendationService:
         params, _, poi_id, geojson, query_string = request
         if query_string is None or len(query_string) > MAX_CACHED_QUERY:
             return None
-        minute = time.time() // 60 if params.time_dependent else None
+        now = time.time()
+        minute = now // 60 if params.time_dependent else len(self.replica.catalogue.ended(now))
         asked = type(params).__name__, poi_id, query_string, geojson, minute
         user = revisions.user_key, revisions.user_revision
         return *asked, *user, self.replica.cache_version, self._models.version

@@ -1,15 +1,18 @@
 """Exports, erases and merges a user's data."""
 
-from sqlalchemy import Connection, Table, delete, exists, select, update
+from collections import Counter
+
+from sqlalchemy import Connection, delete, func, select, update
 
 from wherenext.app.checkins.store import newest_first, stored_checkin
 from wherenext.app.database.batches import IN_VALUES, execute_in_chunks
-from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois, served_lists, users
+from wherenext.app.database.merging import move_events
+from wherenext.app.database.tables import checkins, feedback, pois, served_lists, users
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.database.users import bump_or_add_user, find_user
 from wherenext.app.feedback.store import read_feedback
 from wherenext.app.fields import from_micros
-from wherenext.app.pois.store import add_visitors
+from wherenext.app.pois.store import add_visits
 from wherenext.app.problem import Problem
 from wherenext.app.users.schemas import Merged, ServedList, UserExport
 
@@ -44,7 +47,7 @@ def _served_lists(connection: Connection, user_key: int) -> list[ServedList]:
 def erase_user(change: WriteTransaction, user_id: str) -> None:
     """The key is never reused, so no model version or cache can be linked to the user again."""
     if (key := _retire(change, user_id)) is not None:
-        add_visitors(change, dict.fromkeys(_visited(change, key), -1))
+        _recount(change, before=[_visits(change, key)], after=Counter())
         _delete_rows(change, key)
 
 
@@ -52,17 +55,12 @@ def merge_users(change: WriteTransaction, from_user_id: str, into_user_id: str) 
     if (source := _retire(change, from_user_id)) is None:
         return Merged(checkins=0)
     target = bump_or_add_user(change, into_user_id)
-    add_visitors(change, dict.fromkeys(_visited(change, source) & _visited(change, target), -1))
-    _add_untimed_visits(change, source, target)
-    moved = _move(change, checkins, source, target, unless_same=("poi_key", "time"))
-    dismissed = select(feedback.c.poi_key).filter_by(user_key=target, kind="dismiss")
-    theirs = delete(feedback).filter_by(user_key=source, kind="dismiss")
-    change.connection.execute(theirs.where(feedback.c.poi_key.in_(dismissed.correlate(None))))
-    _move(change, feedback, source, target, unless_same=("kind", "poi_key", "time"))
+    before = [_visits(change, source), _visits(change, target)]
+    moved = move_events(change.connection, "user_key", source, target)
+    _recount(change, before, after=_visits(change, target))
     change.connection.execute(
         update(served_lists).filter_by(user_key=source).values(user_key=target)
     )
-    _delete_rows(change, source)
     return Merged(checkins=moved)
 
 
@@ -72,36 +70,19 @@ def _retire(change: WriteTransaction, user_id: str) -> int | None:
     return change.connection.scalar(retiring)
 
 
-def _visited(change: WriteTransaction, user_key: int) -> set[int]:
-    return set(change.connection.scalars(select(checkins.c.poi_key).filter_by(user_key=user_key)))
+def _visits(change: WriteTransaction, user_key: int) -> Counter[int]:
+    """To each place, by its key."""
+    counting = select(checkins.c.poi_key, func.sum(checkins.c.visits)).filter_by(user_key=user_key)
+    return Counter(dict(change.connection.execute(counting.group_by(checkins.c.poi_key)).all()))
 
 
-def _add_untimed_visits(change: WriteTransaction, source: int, target: int) -> None:
-    """Two counts of visits to one place are not duplicates, so they add up."""
-    theirs = checkins.alias()
-    change.connection.execute(
-        update(checkins)
-        .where(checkins.c.user_key == target, checkins.c.time == NO_TIME)
-        .where(theirs.c.user_key == source, theirs.c.time == NO_TIME)
-        .where(theirs.c.poi_key == checkins.c.poi_key)
-        .values(visits=checkins.c.visits + theirs.c.visits)
-    )
-
-
-def _move(
-    change: WriteTransaction,
-    table: Table,
-    source: int,
-    target: int,
-    *,
-    unless_same: tuple[str, ...],
-) -> int:
-    theirs = table.alias()
-    twin = exists().where(
-        theirs.c.user_key == target, *(theirs.c[name] == table.c[name] for name in unless_same)
-    )
-    moving = update(table).where(table.c.user_key == source, ~twin).values(user_key=target)
-    return change.connection.execute(moving).rowcount
+def _recount(change: WriteTransaction, before: list[Counter[int]], after: Counter[int]) -> None:
+    """Corrects the places' counts, for some users' visits that have become one user's or none."""
+    visitors, visits = Counter(after.keys()), after.copy()
+    for user in before:
+        visitors.subtract(user.keys())
+        visits.subtract(user)
+    add_visits(change, visitors, visits)
 
 
 def _delete_rows(change: WriteTransaction, user_key: int) -> None:

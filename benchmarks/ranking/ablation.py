@@ -18,7 +18,7 @@ from wherenext.recommender.features.registry import FEATURES
 from wherenext.recommender.index import build_index
 from wherenext.recommender.model import Model
 from wherenext.recommender.neighbours import KINDS, LINK_KINDS
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.recommender.retriever import Retriever
 from wherenext.training.config import TrainingConfig

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.data import load_split
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.training import pipeline
 from wherenext.training.config import TrainingConfig, silent

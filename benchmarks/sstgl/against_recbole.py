@@ -15,7 +15,7 @@ from wherenext.app.database.engine import Database
 from wherenext.app.importing.importer import import_files
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.settings import Settings
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.training.config import TrainingConfig, silent
 from wherenext.training.evaluation.compare import Experiment
 from wherenext.training.evaluation.metrics import measure

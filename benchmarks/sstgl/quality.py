@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from benchmarks.data import load_split
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.training.config import TrainingConfig, silent
 from wherenext.training.evaluation.compare import DEPTH, Experiment
 from wherenext.training.evaluation.metrics import recall

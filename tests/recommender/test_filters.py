@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.support.city import city, city_recommender
 from wherenext.recommender.catalogue import Catalogue
-from wherenext.recommender.pois import PoiRow, PoiTable, Policy
+from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.recommender.topk import top_k
 from wherenext.recommender.types import History, Query

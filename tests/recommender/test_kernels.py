@@ -13,7 +13,8 @@ from numba.core.dispatcher import Dispatcher
 from tests.support.processes import ROOT
 from wherenext.recommender.catalogue import Catalogue
 from wherenext.recommender.model import Model
-from wherenext.recommender.pois import PoiRow, PoiTable, Policy
+from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.recommender.types import History, Query
 
@@ -52,7 +53,7 @@ def ask_everything(model, size, rng):
             Query(candidates=()),
         ):
             recommender.recommend(history, query)
-            recommender.next(history, query, 10**9)
+            recommender.next(history, replace(query, at=10**9))
             recommender.tour(history, replace(query, k=20, position=(46, -8)), 2)
             if size:
                 recommender.similar(size - 1, history, query)

@@ -37,7 +37,7 @@ def test_one_checkin_changes_more_than_what_is_left_out(recommender):
 
 def test_a_newcomer_with_three_places_of_a_kind_gets_more_of_it(recommender):
     catalogue = recommender.catalogue
-    kinds, sizes = np.unique(catalogue.category[catalogue.listed], return_counts=True)
+    kinds, sizes = np.unique(catalogue.category[catalogue.listing.listed], return_counts=True)
     shares = []
     for kind in kinds[sizes >= 15]:
         picks = np.flatnonzero(catalogue.category == kind)[:3]
@@ -48,9 +48,9 @@ def test_a_newcomer_with_three_places_of_a_kind_gets_more_of_it(recommender):
 
 
 def test_a_place_added_after_training_is_ranked_by_position_and_category(recommender):
-    new, visited = city().n_pois, int(np.flatnonzero(recommender.catalogue.listed)[0])
+    new, visited = city().n_pois, int(np.flatnonzero(recommender.catalogue.listing.listed)[0])
     lat, lon = position_of(visited)
-    twin = PoiRow(new, lat + 1e-4, lon, city().pois.category[visited])
+    twin = PoiRow(new, lat + 1e-4, lon, city().pois.category[visited], name="Twin")
     recommender.catalogue.update(PoiTable.from_rows([twin, PoiRow(new + 1, lat + 5, lon, "Other")]))
     found = recommender.recommend(History.of([visited]), Query(k=50)).pois
     assert new in found
@@ -59,7 +59,9 @@ def test_a_place_added_after_training_is_ranked_by_position_and_category(recomme
 
 def test_a_traveller_gets_the_city_that_they_stand_in(recommender):
     first = city().n_pois
-    abroad = [PoiRow(first + n, -33.9 + n / 1000, 151.2, "Café") for n in range(12)]
+    abroad = [
+        PoiRow(first + n, -33.9 + n / 1000, 151.2, "Café", name=f"Café {n}") for n in range(12)
+    ]
     recommender.catalogue.update(PoiTable.from_rows(abroad))
     for user in USERS:
         found = recommender.recommend(city().history(user), Query(position=(-33.9, 151.2)))
@@ -85,7 +87,8 @@ def test_the_next_place_depends_on_the_hour(recommender):
         history = city().history(user)
         hours = history.times[-1] + 3600 * np.array([12, 24])
         early, late = (
-            recommender.next(history, Query(k=1, include_visited=True), at).pois[0] for at in hours
+            recommender.next(history, Query(k=1, include_visited=True, at=at)).pois[0]
+            for at in hours
         )
         differ += early != late
     assert differ > len(USERS) / 3
@@ -117,7 +120,7 @@ def test_a_model_survives_being_arrays(recommender):
     copy = Recommender(recommender.catalogue, Model.from_arrays(recommender.model.to_arrays()))
     for ask in (
         lambda r, h: r.recommend(h, Query()),
-        lambda r, h: r.next(h, Query(include_visited=True), None),
+        lambda r, h: r.next(h, Query(include_visited=True)),
     ):
         ours, theirs = (ask(one, city().history(1)) for one in (recommender, copy))
         assert ours.scores.tolist() == theirs.scores.tolist()

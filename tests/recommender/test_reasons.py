@@ -10,7 +10,7 @@ from wherenext.recommender.types import History, Query, Reason
 
 # The feature of each signal that ignores how old a visit is. Others shift when one is removed.
 MEASURES = {
-    Reason.SIMILAR_TASTE: ["embedding.user"],
+    Reason.SIMILAR_TASTE: ["neighbours.covisit_all"],
     Reason.VISITED_TOGETHER: ["neighbours.covisit_all"],
     Reason.OFTEN_NEXT: ["neighbours.transition_all", "habits.after_last_place"],
     Reason.NEAR_VISITED: ["distance.frequent_700m"],
@@ -33,14 +33,16 @@ def test_removing_the_named_visit_lowers_the_named_signal(route):
     for user in range(60):
         history = city().history(user)
         pois, times, at = history.pois, history.times, history.times[-1] + 7200
-        extra = [at] if route == "next" else []
         found = getattr(recommender, route)(
-            history, Query(k=20, include_visited=route == "next"), *extra
+            history, Query(k=20, include_visited=route == "next", at=at)
         )
         for poi, reason, visit in zip(found.pois, found.reasons, found.reason_pois, strict=True):
             seen.add(Reason(reason))
             if reason not in MEASURES:
                 assert visit == -1
+                continue
+            if visit == -1:  # a revisit to a place that no reason names
+                assert poi in history.visited and not recommender.catalogue.listing.nameable[poi]
                 continue
             assert visit in history.visited
             others = pois != visit

@@ -61,6 +61,10 @@ def problem(response):
     return response.status_code, response.json().get("field")
 
 
+def without(params, *names):
+    return {name: value for name, value in params.items() if name not in names}
+
+
 def every_list(client, user_id, source, **filters):
     """Each route's answer, with room for every place."""
     user = path("users", user_id)
@@ -76,7 +80,9 @@ def every_list(client, user_id, source, **filters):
         "similar": get(client, path("pois", source, "similar"), **many),
         "anonymous": post(client, "/recommendations", many | {"visited": [source]}),
         "batch": batch["results"][0],
-        "catalogue": get(client, "/pois", **filters),
+        "catalogue": get(
+            client, "/pois", **without(filters, "include_visited", "include_unlisted", "at")
+        ),
     }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wherenext.app.demo.city import write_city
 from wherenext.app.importing.dataset import read_dataset
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.training.config import TrainingConfig
 from wherenext.training.pipeline import train

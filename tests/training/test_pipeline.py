@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from tests.support.city import QUICK, city, city_recommender, city_split, trained_city
-from wherenext.recommender.pois import PoiRow, PoiTable, Policy
+from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.recommender.types import Query
 from wherenext.training.evaluation.baselines import ItemKnn, Popularity
@@ -45,7 +46,7 @@ def test_too_little_data_still_gives_full_lists(checkins):
     recommender = Recommender(catalogue_of(data, Policy()), model)
     assert model.is_finite() and model.ranker is None
     assert len(recommender.recommend(city().history(0), Query()).pois) == 10
-    assert len(recommender.next(city().history(0), Query(include_visited=True), None).pois) == 10
+    assert len(recommender.next(city().history(0), Query(include_visited=True)).pois) == 10
 
 
 def test_covisit_weights_solve_the_ridge_regression():

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.training import pipeline
 from wherenext.training.config import Progress, TrainingConfig

@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from wherenext.recommender.catalogue import Catalogue
-from wherenext.recommender.pois import PoiTable, Policy
+from wherenext.recommender.pois import PoiTable
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
 from wherenext.recommender.retriever import Retriever
-from wherenext.recommender.types import History, Query
+from wherenext.recommender.types import History
 from wherenext.training import pipeline
 from wherenext.training.config import Progress, TrainingConfig, silent
 from wherenext.training.dataset import Dataset
 from wherenext.training.evaluation.baselines import ItemKnn, Popularity
+from wherenext.training.pipeline import EVERY_VISIT
 from wherenext.training.ranker.build_model import count_visitors
 
 REPLAYED_SHARE = 0.1
@@ -46,13 +48,13 @@ def replay(
         if data.first_visit[row]:
             new = {name: method.rank(history, DEPTH) for name, method in baselines.items()}
             new["embedding"] = _embedding_alone(retriever, history)
-            new["wherenext"] = recommender.recommend(history, Query(k=DEPTH)).pois
+            new["wherenext"] = recommender.recommend(history, replace(EVERY_VISIT, k=DEPTH)).pois
             lists["New places: all users"] = lists[_group(known_checkins[user])] = new
         if len(history) and time - history.times[-1] <= NEXT_WITHIN_SECONDS:
             lists["Next place"] = {
                 "most visited": _most_visited(history),
                 "wherenext": recommender.next(
-                    history, Query(k=DEPTH, include_visited=True), time
+                    history, replace(EVERY_VISIT, k=DEPTH, include_visited=True, at=time)
                 ).pois,
             }
         for title, methods in lists.items():

@@ -8,7 +8,7 @@ from wherenext.recommender.catalogue import Catalogue
 from wherenext.recommender.features.affinity import POI_STATS
 from wherenext.recommender.index import build_index
 from wherenext.recommender.model import Model
-from wherenext.recommender.pois import Policy
+from wherenext.recommender.policy import Policy
 from wherenext.recommender.retriever import Retriever
 from wherenext.recommender.topk import top_k
 from wherenext.training.dataset import Dataset
@@ -25,8 +25,8 @@ def count_visitors(data: Dataset) -> np.ndarray:
 
 def catalogue_of(data: Dataset, policy: Policy) -> Catalogue:
     """As a service that holds just these check-ins would have it."""
-    catalogue = Catalogue(policy)
-    catalogue.update(replace(data.pois, visitors=count_visitors(data)))
+    catalogue, checkins = Catalogue(policy), np.bincount(data.poi, data.count, data.n_pois)
+    catalogue.update(replace(data.pois, visitors=count_visitors(data), checkins=checkins))
     return catalogue
 
 

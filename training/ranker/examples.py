@@ -30,7 +30,7 @@ def discovery_cases(
     rng = np.random.default_rng(seed)
     for user in users:
         history, positives = past.history(user), future.history(user).visited
-        eligible = retriever.catalogue.eligible(history, Query())
+        eligible = retriever.catalogue.eligible(history, Query(include_unlisted=True))
         yield Case(history, eligible, positives)
         if rng.random() < NEWCOMER_SHARE:
             last = slice(-rng.integers(1, 5), None)
@@ -42,7 +42,9 @@ def next_cases(retriever: Retriever, data: Dataset, rows: np.ndarray) -> Iterato
     """Each of these check-ins, predicted from all that the user did before it."""
     for row in rows:
         history = data.history(data.user[row], stop=row)
-        eligible = retriever.catalogue.eligible(history, Query(include_visited=True))
+        eligible = retriever.catalogue.eligible(
+            history, Query(include_visited=True, include_unlisted=True)
+        )
         yield Case(history, eligible, data.poi[row : row + 1], float(data.time[row]))
 
 

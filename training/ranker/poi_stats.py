@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wherenext.recommender.catalogue import Vocabulary
+from wherenext.recommender.columns import Vocabulary
 from wherenext.recommender.features.affinity import POI_STATS
 from wherenext.recommender.features.habits import hour_slot
 from wherenext.recommender.geo import distance_km, to_points

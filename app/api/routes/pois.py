@@ -9,9 +9,10 @@ import orjson
 from fastapi import APIRouter, Body, Request, Response
 
 from wherenext.app.api.openapi import or_geojson
-from wherenext.app.api.routing import GEOJSON, openapi_parameters, parse_query, wants_geojson
+from wherenext.app.api.routing import list_headers, openapi_parameters, parse_query, wants_geojson
 from wherenext.app.api.state import state_of
 from wherenext.app.fields import TextId, one_or_many
+from wherenext.app.pois.merge import merge_pois
 from wherenext.app.pois.replica import CatalogueReplica
 from wherenext.app.pois.schemas import (
     Categories,
@@ -19,11 +20,12 @@ from wherenext.app.pois.schemas import (
     NewPoi,
     Poi,
     PoiFields,
+    PoiMerge,
     PoiPage,
     PoiPatch,
     Upserted,
 )
-from wherenext.app.pois.search import Search, count_categories, page_of_pois
+from wherenext.app.pois.search import Scope, Search, count_categories, page_of_pois
 from wherenext.app.pois.store import edit_poi, no_such_poi, put_pois, remove_poi
 from wherenext.app.problem import Problem
 
@@ -40,8 +42,9 @@ async def search_pois(request: Request) -> Response:
     """Public places by name, category and area: nearest first given a position, or oldest."""
     search, geojson = parse_query(Search, request.scope["query_string"]), wants_geojson(request)
     replica = await _replica(request)
-    page = await replica.scan(lambda: page_of_pois(replica, search, geojson))
-    return Response(orjson.dumps(page), media_type=GEOJSON if geojson else "application/json")
+    dead = state_of(request).recommendations.recommender.dead
+    page = await replica.scan(lambda: page_of_pois(replica, search, geojson, dead))
+    return Response(orjson.dumps(page), headers=list_headers(geojson))
 
 
 @router.post("/pois")
@@ -92,11 +95,22 @@ async def delete_poi(request: Request, poi_id: TextId) -> None:
     await state_of(request).writer.edit(lambda change: remove_poi(change, poi_id))
 
 
-@router.get("/categories")
+@router.post("/pois/{poi_id}/merge", response_model=Poi)
+async def merge_poi(request: Request, poi_id: TextId, body: PoiMerge) -> dict[str, Any]:
+    """Joins a duplicate, its check-ins and its feedback to this place. Its id keeps working."""
+    state = state_of(request)
+    await state.writer.edit(
+        lambda change: merge_pois(change, body.from_poi_id, poi_id, state.policy)
+    )
+    return await _as_stored(request, poi_id)
+
+
+@router.get("/categories", openapi_extra=openapi_parameters(Scope))
 async def list_categories(request: Request) -> Categories:
-    """The categories of public places, largest first."""
+    """The categories of public places, largest first, and how each is understood."""
+    scope = parse_query(Scope, request.scope["query_string"])
     replica = await _replica(request)
-    return await replica.scan(lambda: count_categories(replica))
+    return await replica.scan(lambda: count_categories(replica, scope))
 
 
 async def _put(request: Request, places: Mapping[str, PoiFields]) -> Upserted:
@@ -113,6 +127,6 @@ async def _replica(request: Request) -> CatalogueReplica:
 async def _as_stored(request: Request, poi_id: str) -> dict[str, Any]:
     replica = await _replica(request)
     key = replica.keys.get(poi_id)
-    if key is None or replica.details.deleted[key]:
+    if key is None or replica.records.deleted[key]:
         raise no_such_poi(poi_id)
-    return replica.describe(np.array([key]))[0]
+    return replica.describe(np.array([key]), state_of(request).recommendations.recommender.dead)[0]

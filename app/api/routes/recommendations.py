@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from wherenext.app.api.metrics import count_response
 from wherenext.app.api.openapi import or_geojson
 from wherenext.app.api.routing import (
-    GEOJSON,
+    list_headers,
     openapi_parameters,
     parse_query,
     wants_geojson,
@@ -105,7 +105,7 @@ async def _respond(
     request_id = scope["state"]["request_id"]
     _record(request, state, request_id, result)
     body = result.response.body(request_id=request_id)
-    return Response(body, media_type=GEOJSON if geojson else "application/json")
+    return Response(body, headers=list_headers(geojson))
 
 
 def _record(request: Request, state: AppState, request_id: str, result: ListResult) -> None:

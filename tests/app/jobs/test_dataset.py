@@ -31,4 +31,4 @@ def test_histories_come_in_order_and_keep_their_keys_after_erasures(
     assert history.pois.tolist() == [2, 1, 2, 0]
     assert history.counts.tolist() == [4, 2, 1, 1]
     np.testing.assert_array_equal(history.times - 1_700_000_000, [np.nan, np.nan, 20, 30])
-    assert data.pois.hidden.tolist() == [False, True, False]
+    assert data.pois.hidden == (False, True, False)

@@ -145,6 +145,6 @@ def test_categories_are_counted_whatever_their_case(client):
     names = ["Bar", "Park", "PARK", "Park", "Home", None]
     post(client, "/pois", [place(number, category=name) for number, name in enumerate(names)])
     assert get(client, "/categories")["items"] == [
-        {"category": "Park", "places": 3},
-        {"category": "Bar", "places": 1},
+        {"category": "Park", "places": 3, "group": "outdoors", "treatment": "discover"},
+        {"category": "Bar", "places": 1, "group": "nightlife", "treatment": "discover"},
     ]

@@ -111,7 +111,7 @@ def test_unlisted_categories_come_only_when_asked_for(settings, open_client):
 
 
 def test_every_list_comes_as_geojson(town):
-    post(town, "/pois", {"poi_id": "nowhere", "category": "Idea"})
+    post(town, "/pois", {"poi_id": "nowhere", "name": "Nowhere", "category": "Idea"})
     responses = [
         town.get(url, headers=GEOJSON)
         for url in ("/users/u0/recommendations?k=99", "/users/u0/next", "/pois/p1/similar", "/pois")

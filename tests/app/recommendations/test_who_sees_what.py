@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from sqlalchemy import delete, select, update
 
-from tests.support.api import PLACES, START, get, history, ids, path, place, populate, post
+from tests.support.api import PLACES, START, get, history, ids, path, place, populate, post, without
 from wherenext.app.database.tables import checkins, feedback, pois, served_lists, state, users
 
 USERS = st.sampled_from(["u0", "u1", "u2", "new", "a/checkins"])
@@ -25,7 +25,11 @@ EDITS = st.fixed_dictionaries(
     },
 )
 FILTERS = st.fixed_dictionaries(
-    {"include_visited": st.booleans(), "k": st.sampled_from([2, 100])},
+    {
+        "include_visited": st.booleans(),
+        "include_unlisted": st.just(True),
+        "k": st.sampled_from([2, 100]),
+    },
     optional={
         "category": st.lists(CATEGORIES, min_size=1, max_size=2),
         "exclude_category": st.lists(CATEGORIES, max_size=1),
@@ -81,13 +85,18 @@ class Town(RuleBasedStateMachine):
         return {id for id, poi in self.pois.items() if not (poi["hidden"] or poi["deleted"])}
 
     def public(self):
-        visitors = self.visitors()
+        visitors, visits = self.visitors(), Counter(poi for _, poi, _ in self.checkins)
+
+        def could_be_a_home(id):
+            lived_in = visitors[id] <= 6 and visits[id] - visitors[id] >= max(3, visitors[id])
+            return lived_in or (self.pois[id]["provisional"] and visitors[id] < 3)
+
         return {
             id
             for id in self.active()
             if not (poi := self.pois[id])["private"]
             and poi["category"] != "HOME"
-            and not (poi["provisional"] and poi["private"] is None and visitors[id] < 3)
+            and (poi["category"] or poi["private"] is False or not could_be_a_home(id))
         }
 
     def eligible(self, user, filters):
@@ -130,14 +139,21 @@ class Town(RuleBasedStateMachine):
         given = {name: value for name, value in fields.items() if value is not None}
         held = old["provisional"] and "category" not in given
         self.pois[poi] = (
-            BLANK | {"private": old["private"], "provisional": held} | home | given | HERE
+            BLANK
+            | {"private": old["private"], "hidden": old["hidden"], "provisional": held}
+            | home
+            | given
+            | HERE
         )
 
     @rule(poi=POIS, fields=EDITS)
     def patch(self, poi, fields):
         assert self.api.patch(path("pois", poi), json=fields).is_success == self.exists(poi)
         if self.exists(poi):
+            was_home = self.pois[poi]["category"] == "HOME"
             self.pois[poi] |= fields | ({"provisional": False} if fields.get("category") else {})
+            if was_home and fields.get("private") is None and not self.pois[poi]["category"]:
+                self.pois[poi]["private"] = True
 
     @rule(poi=POIS)
     def delete_poi(self, poi):
@@ -169,7 +185,7 @@ class Town(RuleBasedStateMachine):
         eligible, own = self.eligible(user, filters), self.visited(user) & self.active()
         for route in ("recommendations", "next"):
             self.check(get(api, path("users", user, route), **sent), eligible, k, own)
-        assert set(ids(get(api, path("users", user, "tour"), **sent))) <= eligible
+        assert set(ids(get(api, path("users", user, "tour"), **without(sent, "k")))) <= eligible
         ranked = post(api, path("users", user, "rank"), sent | {"poi_ids": [poi, "p0"]})
         self.check(ranked, eligible & {poi, "p0"}, k, own)
 
@@ -179,23 +195,28 @@ class Town(RuleBasedStateMachine):
             self.check(similar.json(), eligible - {poi}, k, {poi})
 
         for_anyone = self.eligible(None, filters)
-        assert set(ids(get(api, "/pois", **sent))) == for_anyone
+        assert (
+            set(ids(get(api, "/pois", **without(sent, "k", "include_visited", "include_unlisted"))))
+            == for_anyone
+        )
         anonymous = post(api, "/recommendations", sent | {"visited": [poi]})
         left_out = set() if filters["include_visited"] else {poi}
         self.check(anonymous, for_anyone - left_out, k, {poi} & self.public())
 
     @invariant()
     def a_repeated_request_is_never_stale(self):
-        filters = {"include_visited": True, "k": 100}
+        filters = {"include_visited": True, "include_unlisted": True, "k": 100}
         for user in ("u0", "new"):
             page = get(self.replicas[1], path("users", user, "recommendations"), **filters)
             self.check(page, self.eligible(user, filters), 100, self.visited(user) & self.active())
 
     @invariant()
-    def visitor_counts_are_exact(self):
+    def counts_are_exact(self):
         with self.database.read() as connection:
             stored = dict(connection.execute(select(pois.c.poi_id, pois.c.visitors)).all())
+            visits = dict(connection.execute(select(pois.c.poi_id, pois.c.checkins)).all())
         assert Counter(stored) == self.visitors()
+        assert Counter(visits) == Counter(poi for _, poi, _ in self.checkins)
 
 
 def test_who_sees_what(settings, database, open_client, either_way):
