@@ -1,7 +1,7 @@
 """Moves many rows at once between a frame and SQL, by each driver's fastest way."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -37,8 +37,11 @@ def read_frame(connection: Connection, query: Select) -> pl.DataFrame:
 
 
 def _frame(query: Select, rows: Any) -> pl.DataFrame:
-    schema = {column.name: _KINDS[column.type.python_type] for column in query.selected_columns}
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    return pl.DataFrame(rows, schema=schema_of(query.selected_columns), orient="row")
+
+
+def schema_of(columns: Iterable[Any]) -> pl.Schema:
+    return pl.Schema({column.name: _KINDS[column.type.python_type] for column in columns})
 
 
 def select_by_keys(

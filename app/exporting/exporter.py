@@ -13,6 +13,7 @@ from sqlalchemy import Column, Connection, Select, select
 from wherenext.app.database.bulk import read_frame
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois, state, users
+from wherenext.app.database.types import Instant
 from wherenext.app.exporting.format import (
     FORMAT_VERSION,
     HEADERS,
@@ -39,10 +40,11 @@ class SnapshotReader:
 
     def pois(self) -> Iterator[pl.DataFrame]:
         query = select(*(pois.c[name] for name in HEADERS["pois"])).order_by(pois.c.key)
-        return self._batches(query, pois.c.key, self._pois)
+        times = [_utc(column.name) for column in pois.c if isinstance(column.type, Instant)]
+        return (rows.with_columns(times) for rows in self._batches(query, pois.c.key, self._pois))
 
     def checkins(self) -> Iterator[pl.DataFrame]:
-        """The order of the rows is what carries the arrival of visits without a time."""
+        """The order of the rows carries the arrival of check-ins with equal times, or none."""
         for rows in self._batches(select(checkins), checkins.c.user_key, self._users):
             yield self._named(rows.sort("user_key", "time", "arrival", "poi_key"), "checkins")
 
@@ -51,11 +53,10 @@ class SnapshotReader:
             yield self._named(rows.sort("user_key", "time", "kind", "poi_key"), "feedback")
 
     def _named(self, rows: pl.DataFrame, table: str) -> pl.DataFrame:
-        time = pl.from_epoch("time", "us").dt.replace_time_zone("UTC")
         return rows.with_columns(
             user_id=self.user_ids.gather(rows["user_key"]),
             poi_id=self.poi_ids.gather(rows["poi_key"]),
-            timestamp=pl.when(pl.col("time") != NO_TIME).then(time),
+            timestamp=pl.when(pl.col("time") != NO_TIME).then(_utc("time")),
         ).select(HEADERS[table])
 
     def _ids(self, column: Column[str], count: int) -> pl.Series:
@@ -67,6 +68,10 @@ class SnapshotReader:
         for first in range(0, count + 1, KEYS_AT_ONCE):
             self.progress(f"Exporting {key.table.name}", first / (count + 1))
             yield read_frame(self.snapshot, query.where(key >= first, key < first + KEYS_AT_ONCE))
+
+
+def _utc(column: str) -> pl.Expr:
+    return pl.from_epoch(column, "us").dt.replace_time_zone("UTC")
 
 
 _NAMES = [*HEADERS, "user_embeddings", "poi_embeddings"]

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
+from wherenext.app.database.tables import pois
 from wherenext.app.problem import Problem
 
 MANIFEST = "export.json"
-FORMAT_VERSION = 1
-HEADERS = {
+FORMAT_VERSION = 2
+# Each later format adds columns after these.
+_FIRST_HEADERS = {
     "checkins": ["user_id", "poi_id", "timestamp", "visits", "checkin_id"],
     "pois": [
         *("poi_id", "name", "category", "lat", "lon", "region"),
@@ -17,10 +19,20 @@ HEADERS = {
     ],
     "feedback": ["user_id", "poi_id", "kind", "timestamp", "request_id"],
 }
+_DERIVED = ("key", "visitors", "checkins", "revision")
+HEADERS = _FIRST_HEADERS | {
+    "checkins": [*_FIRST_HEADERS["checkins"], "rating"],
+    "pois": [
+        *dict.fromkeys(_FIRST_HEADERS["pois"] + [c.name for c in pois.c if c.name not in _DERIVED])
+    ],
+}
 
 
 def is_export_header(header: list[str]) -> bool:
-    return header in HEADERS.values()
+    return any(
+        header[: len(first)] == first and set(header) <= set(HEADERS[name])
+        for name, first in _FIRST_HEADERS.items()
+    )
 
 
 def escaped(text: pl.Expr) -> pl.Expr:
@@ -40,6 +52,6 @@ def exported_files(folder: Path) -> dict[str, Path]:
         version, suffix = manifest["wherenext_export"], manifest["format"]
     except (OSError, ValueError, KeyError, TypeError):
         return {}
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise Problem(f"{folder} was exported by a later wherenext. Upgrade to import it.")
     return {name: folder / f"{name}.{suffix}" for name in HEADERS}

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 import polars as pl
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from wherenext.app.checkins.ingest import VISITS_WITH_IDS
-from wherenext.app.database.bulk import bulk_insert, bulk_update, select_by_keys
+from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
+from wherenext.app.database.clock import now
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.importing.dedupe import dedupe_checkins, numbered_users
 from wherenext.app.importing.load_entities import (
+    MERGED,
     YieldingTransactions,
     bump_user_revisions,
     user_keys,
@@ -62,7 +64,11 @@ def _prepared(
     rows = partition.join(poi_keys, on="poi_id").drop("poi_id")
     # Neighbours share places, so a chunk of them has fewer counts of visitors to update.
     names = numbered_users(rows, pl.col("poi_key").median() if is_large else pl.col("origin").min())
-    return names, dedupe_checkins(rows.join(names, on="user_id").drop("user_id")), partition.height
+    rows = dedupe_checkins(rows.join(names, on="user_id").drop("user_id"))
+    # Only check-ins that their times leave unordered need an arrival, which slows the insert.
+    tied = _UNTIMED | (pl.col("time") ^ (pl.col("user").cast(pl.Int64) * (1 << 31))).is_duplicated()
+    arrival = pl.when(tied).then("origin").rank("ordinal").cast(pl.Int64) + now()
+    return names, rows.with_columns(arrival=arrival), partition.height
 
 
 def _chunks(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -75,18 +81,28 @@ def _chunks(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
 def _store(change: WriteTransaction, rows: pl.DataFrame, report: Report) -> None:
     """No other writer runs meanwhile, so what is not stored now can be appended unchecked."""
     connection = change.connection
-    query = select(*checkins.primary_key.columns, checkins.c.visits.label("stored"))
+    query = select(
+        *checkins.primary_key.columns,
+        checkins.c.visits.label("stored"),
+        checkins.c.rating.label("rated"),
+    )
     known = rows.filter("known").select(_PAIR).unique().sort(_PAIR)
     stored = select_by_keys(connection, query, checkins, known)
     rows = rows.join(stored, on=_KEY, how="left", maintain_order="left")
     unseen, recounted = pl.col("stored").is_null(), pl.col("visits") > pl.col("stored")
-    new = _with_arrival(change, rows.filter(unseen))
-    # Most files leave these at their defaults, and each column costs time.
-    extra = [name for name in ("arrival", "checkin_id") if new[name].count()]
-    extra += ["visits"] if (new["visits"] != 1).any() else []
-    bulk_insert(connection, checkins, new.select(*_KEY, *extra))
-    bulk_update(connection, checkins, rows.filter(recounted).select(*_KEY, "visits"))
-    bump_user_revisions(change, rows.filter(unseen | recounted))
+    changed = ~unseen & (recounted | (pl.col("rating") != pl.col("rated").fill_null(0)))
+    # A known user may have a stored check-in with the same time, which comes first.
+    new = rows.filter(unseen).with_columns(
+        pl.col("arrival").fill_null(pl.when("known").then(now()))
+    )
+    for part in new.filter(pl.col("arrival").is_null()), new.drop_nulls("arrival"):
+        # Most files leave these at their defaults, and each column costs time.
+        extra = [name for name in ("arrival", "checkin_id", "rating") if part[name].count()]
+        extra += ["visits"] if (part["visits"] != 1).any() else []
+        bulk_insert(connection, checkins, part.select(*_KEY, *extra).sort(_KEY))
+    values = pl.max_horizontal("visits", "stored"), pl.coalesce("rating", "rated")
+    bulk_update(connection, checkins, rows.filter(changed).select(*_KEY, *values))
+    bump_user_revisions(change, rows.filter(unseen | changed))
 
     pair = pl.col("user_key") * (1 << 31) + pl.col("poi_key")
     first_visits = (
@@ -98,19 +114,7 @@ def _store(change: WriteTransaction, rows: pl.DataFrame, report: Report) -> None
     gains = visits.join(visitors, on="key", how="left").fill_null(0).sort("key")
     bulk_update(connection, pois, gains, add=["visitors", "checkins"], revision=change.revision)
     report.checkins += new.height
-    report.recounted += rows.select(recounted.sum()).item()
-
-
-def _with_arrival(change: WriteTransaction, new: pl.DataFrame) -> pl.DataFrame:
-    """Numbers each user's visits without a time on from those already stored."""
-    if not new.select(_UNTIMED.any()).item():
-        return new.with_columns(arrival=None)
-    query = select(checkins.c.user_key, func.max(checkins.c.arrival).label("last"))
-    known = new.filter(_UNTIMED, "known").select("user_key").unique()
-    last = select_by_keys(change.connection, query.group_by(checkins.c.user_key), checkins, known)
-    arrival = pl.col("last").fill_null(0) + _UNTIMED.cum_sum().over("user_key")
-    new = new.join(last, on="user_key", how="left", maintain_order="left")
-    return new.with_columns(arrival=pl.when(_UNTIMED).then(arrival)).sort(_KEY)
+    report.recounted += rows.select(changed.sum()).item()
 
 
 _FIELDS = ["user_id", "poi_id", "time", "checkin_id"]
@@ -123,11 +127,13 @@ def refuse_reused_ids(database: Database, staged: Staged) -> None:
         return
     with database.read() as connection:
         any_stored = connection.scalar(_ANY_STORED) is not None
+        survivors = read_frame(connection, MERGED).select(old="poi_id", poi_id="merged_into")
     for partition in staged.checkins.partitions() if any_stored else ():
         for rows in partition.drop_nulls("checkin_id").iter_slices(100_000):
             ids = rows.select("checkin_id")
             with database.snapshot() as connection:
                 owners = select_by_keys(connection, VISITS_WITH_IDS, checkins, ids)
+            rows = rows.with_columns(pl.col("poi_id").replace(*survivors))
             _refuse_others(staged, rows, owners)
 
     # The hashes of millions of ids fit in memory, where the ids would not.

@@ -2,19 +2,23 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import polars as pl
 from sqlalchemy import select
 
-from wherenext.app.database.bulk import bulk_insert, bulk_update, select_by_keys
+from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import pois, users
 from wherenext.app.database.transaction import WriteTransaction
-from wherenext.app.importing.dedupe import fill_default_flags, has_private_category
+from wherenext.app.importing.categories import has_private_category
+from wherenext.app.importing.dedupe import fill_defaults, fill_gaps
 from wherenext.app.importing.report import Report
-from wherenext.app.importing.schema import DETAILS
-from wherenext.app.importing.staging import PLACES, Staged
+from wherenext.app.importing.schema import PLACES
+from wherenext.app.importing.staging import Staged
+from wherenext.app.pois.merge import merge_pois
+from wherenext.app.pois.store import SURVIVORS
+from wherenext.app.problem import Problem
 from wherenext.training.config import Progress
 
 # A writer that finds SQLite locked sleeps up to 0.1 s between tries, and holds no place in a queue.
@@ -68,34 +72,48 @@ def bump_user_revisions(change: WriteTransaction, rows: pl.DataFrame) -> None:
 
 CHUNK_POIS = 20_000
 _STORED = select(pois.c.key, *(pois.c[field] for field in PLACES))
+MERGED = select(pois.c.poi_id, pois.c.merged_into, SURVIVORS.c.key).where(
+    SURVIVORS.c.poi_id == pois.c.merged_into
+)
 
 
 def store_pois(
-    transactions: YieldingTransactions, staged: Staged, report: Report, progress: Progress
+    transactions: YieldingTransactions,
+    staged: Staged,
+    given: pl.DataFrame,
+    report: Report,
+    progress: Progress,
 ) -> pl.DataFrame:
-    """Gives the `poi_key` of each `poi_id`."""
-    given = staged.places()
+    """Gives the `poi_key` that each `poi_id` stands for."""
     if staged.checkins.is_large:
         # Close places get close keys, and so share the database's pages.
         given = given.sort(pl.col("lon") // 1, "lat", maintain_order=True)
-    keys = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})]
+    keys, merges = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})], []
     for number, chunk in enumerate(given.iter_slices(CHUNK_POIS), 1):
         with transactions.change() as change:
             stored = select_by_keys(change.connection, _STORED, pois, chunk.select("poi_id"))
-            new = fill_default_flags(
-                chunk.join(stored, on="poi_id", how="anti", maintain_order="left"), staged.options
-            )
+            new = chunk.join(stored, on="poi_id", how="anti", maintain_order="left")
+            new = fill_defaults(new, staged.options)
             new = new.with_columns(key=pl.Series(change.new_poi_keys(new.height), dtype=pl.Int64))
-            bulk_insert(change.connection, pois, new.with_columns(revision=change.revision))
+            filled = new.select(column for column in new if column.count())
+            bulk_insert(change.connection, pois, filled.with_columns(revision=change.revision))
             changed = _edited(stored, chunk, staged, report)
             bulk_update(change.connection, pois, changed.drop("poi_id"), revision=change.revision)
             if new.height or changed.height:
                 change.bump_catalogue_revision()
         keys += [stored.select("poi_id", "key"), new.select("poi_id", "key")]
+        merged = chunk.select("poi_id", "merged_into").drop_nulls()
+        merges += merged.join(stored, on="poi_id", how="semi").rows()
         report.places += new.height
         report.places_changed += changed.height
         progress("Storing places", min(1, number * CHUNK_POIS / given.height))
-    return pl.concat(keys).rename({"key": "poi_key"})
+    for duplicate, survivor in merges:
+        # A stored duplicate takes its check-ins along, unless the other place is deleted.
+        with suppress(Problem), transactions.change() as change:
+            merge_pois(change, duplicate, survivor, staged.options.policy)
+    with transactions.database.read() as connection:
+        moved = read_frame(connection, MERGED).select("poi_id", "key")
+    return pl.concat(keys).update(moved, on="poi_id").rename({"key": "poi_key"})
 
 
 def _edited(
@@ -104,23 +122,12 @@ def _edited(
     """A places file replaces values, check-ins only fill gaps, and neither makes a place public."""
     if stored.is_empty():
         return stored
-
-    def is_private(rows: pl.DataFrame) -> pl.Expr:
-        return has_private_category(rows, staged.options.policy) | pl.col("private").fill_null(
-            False
-        )
-
-    places = (
-        stored.with_columns(was_private=is_private(stored))
-        .join(given.select("poi_id", *DETAILS, "hidden", "private"), on="poi_id", suffix="_given")
-        .with_columns(
-            *(pl.col(field).fill_null(pl.col(f"{field}_given")) for field in DETAILS),
-            *(pl.max_horizontal(flag, f"{flag}_given") for flag in ("hidden", "private")),
-        )
-        .update(staged.listed.drop("provisional"), on="poi_id")
-    )
-    exposed = pl.col("was_private") & ~is_private(places)
-    report.kept_private += places.select(exposed.sum()).item()
+    policy = staged.options.policy
+    is_private = has_private_category(policy) | pl.col("private").fill_null(False)
+    places = fill_gaps(stored.with_columns(was_private=is_private), given, policy)
+    places = places.update(staged.listed.drop("provisional", "merged_into"), on="poi_id")
+    exposed = places.select(pl.col("was_private") & ~is_private).to_series()
+    report.kept_private += int(exposed.sum())
     places = places.with_columns(private=pl.when(exposed).then(True).otherwise("private"))
-    places = fill_default_flags(places, staged.options).select(stored.columns)
+    places = fill_defaults(places, staged.options).select(stored.columns)
     return places.join(stored, on=stored.columns, how="anti", nulls_equal=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from wherenext.app.importing.schema import COLUMN_ALIASES, LAYOUTS
+from wherenext.app.importing.schema import FIELDS, LAYOUTS
 from wherenext.app.problem import Problem
 from wherenext.recommender.policy import Policy
 
@@ -38,10 +38,10 @@ class ImportOptions:
             if layout not in LAYOUTS:
                 raise Problem(f"--layout {layout} is not one of {', '.join(LAYOUTS)}.")
         for field, _ in self.chosen_columns:
-            if field not in COLUMN_ALIASES:
+            if field not in FIELDS:
                 raise Problem(
                     f"--columns takes FIELD=COLUMN, and {field!r} is not one of the fields "
-                    f"{', '.join(COLUMN_ALIASES)}."
+                    f"{', '.join(FIELDS)}."
                 )
         try:
             pl.select(pl.datetime(2000, 1, 1).dt.replace_time_zone(self.timezone))

@@ -52,10 +52,14 @@ class Report:
     held_back: int = 0
     unplaced: int = 0
     span: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
         for reading in self.readings:
             yield from reading.lines()
+        if self.categories:
+            yield "Places by group and category (only groups to discover are listed unasked):"
+            yield from self.categories
         if self.span:
             yield "The check-ins run from {} to {} UTC.".format(*self.span)
         if self.dry_run:
@@ -64,16 +68,16 @@ class Report:
             new = {"check-in": self.checkins, "user": self.users, "place": self.places}
             yield "Stored {}, {} and {}.".format(*(_some(n, f"new {x}") for x, n in new.items()))
         for count, what in [
-            (self.feedback, "New clicks and dismissals"),
+            (self.feedback, "New clicks, likes and other feedback"),
             (self.repeats, "Check-ins that were repeats or already stored"),
-            (self.recounted, "Of those, with a higher count of visits now"),
+            (self.recounted, "Of those, with a new rating or a higher count of visits"),
             (self.places_changed, "Places changed"),
             (self.kept_private, "Places kept private, since only the API makes a place public"),
             (self.unplaced, "Places with no position yet (import one with --pois)"),
             (
                 self.held_back,
-                f"Places held back from others until {VISITORS_TO_GO_PUBLIC} people have visited, "
-                "since one with no category could be a home (--public releases them)",
+                "Places held back from strangers since they could be homes (a known category "
+                f"releases one, as {VISITORS_TO_GO_PUBLIC} visitors usually do)",
             ),
             (self.invalid, f"Bad rows, written to {self.invalid_rows}"),
         ]:

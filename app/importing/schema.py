@@ -4,41 +4,76 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from wherenext.app.database.bulk import schema_of
+from wherenext.app.database.tables import pois
+from wherenext.app.exporting.format import HEADERS
+from wherenext.app.importing import cells
+from wherenext.app.importing.cells import CellType
+
 _PLACE = "(poi|place|venue|location|loc|business|item|spot|store|shop|restaurant)"
 _USER = "(user|customer|visitor|member|person|account|client)"
 _EVENT = "(checkin|checkedin|visit|visited|event|created|utc|local|unix|epoch)"
 _POINT = f"({_PLACE}|geo|gps|position|coordinates|coords)*"
 
-# Matched against a name in lower case with only its letters and digits. The likeliest come first.
-COLUMN_ALIASES = {
-    "user_id": ["userid", f"{_USER}(id|uuid)|uid|iduser", _USER, "username"],
-    "poi_id": ["poiid", f"{_PLACE}(id|uuid)|pid|id{_PLACE}|fsq(place)?id", _PLACE],
-    "timestamp": [
+
+class Field:
+    """`names` match a column's name in lower case, with only its letters and digits.
+
+    The likeliest come first. One that starts with + could be said of a check-in, so among
+    check-ins it must follow a word for the place: `venue.private` is the place's, `private` not.
+    """
+
+    def __init__(self, type: CellType, *names: str) -> None:
+        self.type, self.names = type, names
+
+
+FIELDS = {
+    "user_id": Field(cells.ID, "userid", f"{_USER}(id|uuid)|uid|iduser", _USER, "username"),
+    "poi_id": Field(
+        cells.ID, "poiid", f"{_PLACE}(id|uuid)|pid|id{_PLACE}|fsq(place)?id", "+id", _PLACE
+    ),
+    "timestamp": Field(
+        cells.TIME,
         "timestamp",
         f"{_EVENT}?(timestamp|datetime|time|ts)(utc|local|ms)?|{_EVENT}(at|on)|when|timeofday",
-    ],
-    "date": ["date", f"{_EVENT}date|date(utc|local)"],
-    "visits": ["visits", "(visit|checkin)?count|(n|num)visits|freq(uency)?|numrepeat|clicktimes"],
-    "checkin_id": ["checkinid"],
-    "name": [f"{_PLACE}(name|title)", "name"],
-    "category": ["category", f"{_PLACE}?(category|categories|cat)(name)?", f"{_PLACE}type"],
-    "lat": ["lat", f"{_POINT}lat(itude)?(deg)?", "y"],
-    "lon": ["lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "x"],
-    "lat_lon": ["lat(itude)?(lon|lng|long|longitude)"],
-    "lon_lat": ["(lon|lng|long|longitude)lat(itude)?"],
-    "region": ["region", f"{_PLACE}?region(id|name)?", "district|neighbou?rhood"],
-    "hidden": ["(is)?hidden"],
-    "private": ["(is)?private"],
-    "provisional": ["provisional"],
-    "deleted": ["(is)?deleted"],
-    "kind": ["kind"],
-    "request_id": ["requestid"],
+    ),
+    "date": Field(cells.TIME, "date", f"{_EVENT}date|date(utc|local)"),
+    "visits": Field(
+        cells.COUNT,
+        "visits",
+        "(visit|checkin)?count|(n|num)visits|freq(uency)?|numrepeat|clicktimes",
+    ),
+    "checkin_id": Field(cells.ID._replace(gaps=True), "checkinid"),
+    "rating": Field(cells.RATING, "rating", "(user|review)?(stars|starrating|rating)"),
+    "kind": Field(cells.LABEL, "kind"),
+    "request_id": Field(cells.ID, "requestid"),
+    "name": Field(cells.TEXT, f"{_PLACE}(name|title)", "name", "+title"),
+    "category": Field(cells.LABEL, "category", f"{_PLACE}?(category|cat)(name)?", "+type"),
+    "categories": Field(cells.LABELS, f"{_PLACE}?categories(name)?", "+types"),
+    "lat": Field(cells.DEGREES, "lat", f"{_POINT}lat(itude)?(deg)?", "y"),
+    "lon": Field(cells.DEGREES, "lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "x"),
+    "lat_lon": Field(cells.LABEL, "lat(itude)?(lon|lng|long|longitude)"),
+    "lon_lat": Field(cells.LABEL, "(lon|lng|long|longitude)lat(itude)?"),
+    "region": Field(cells.TEXT, "region", f"{_PLACE}?region(id|name)?", "district|neighbou?rhood"),
+    "tags": Field(cells.LABELS, "+tags"),
+    "chain": Field(cells.LABEL, "+chain(name)?", "+brand(name)?"),
+    "price": Field(cells.PRICE, "+price", "+price(level|range|tier)"),
+    "opening_hours": Field(cells.HOURS, f"{_PLACE}?openinghours", "+hours"),
+    "ends_at": Field(cells.TIME, "+endsat"),
+    "attributes": Field(cells.OBJECT, "+attributes"),
+    "closed": Field(cells.FLAG, "+(is|permanently)?closed"),
+    "hidden": Field(cells.FLAG, "+(is)?hidden"),
+    "private": Field(cells.FLAG, "+(is)?private"),
+    "provisional": Field(cells.FLAG, "provisional"),
+    "deleted": Field(cells.FLAG, "(is)?deleted"),
+    "merged_into": Field(cells.ID._replace(gaps=True), "mergedinto"),
 }
-# Among check-ins, these would be said of the check-in.
-_IN_A_FILE_OF_PLACES = {"poi_id": "id", "name": "title", "category": "type"}
-DETAILS = ("name", "category", "lat", "lon", "region")
-FLAGS = ("hidden", "private", "provisional", "deleted")
+PLACES = schema_of(pois.c[name] for name in HEADERS["pois"])
 PAIRS = ("lat_lon", "lon_lat")
+# What a check-in can say of its place.
+DETAILS = [
+    name for name in PLACES if name not in ("poi_id", "provisional", "deleted", "merged_into")
+]
 
 
 @dataclass(frozen=True)
@@ -69,18 +104,16 @@ class RecordType:
         return re.compile("|".join(p for field in self.fields for p in self._patterns(field)))
 
     def _patterns(self, field: str) -> list[str]:
-        usual = COLUMN_ALIASES[field]
-        if self is POIS and field in _IN_A_FILE_OF_PLACES:
-            return [*usual[:2], _IN_A_FILE_OF_PLACES[field], *usual[2:]]
-        return usual
+        place = f"{_PLACE}?" if self is POIS else _PLACE
+        return [f"{place}({n[1:]})" if n[0] == "+" else n for n in FIELDS[field].names]
 
 
 CHECKINS = RecordType(
     "check-ins",
     ("user_id", "poi_id"),
-    ("timestamp", "date", "visits", "checkin_id", *DETAILS, *PAIRS, "hidden", "private"),
+    ("timestamp", "date", "visits", "checkin_id", "rating", *DETAILS, *PAIRS),
 )
-POIS = RecordType("places", ("poi_id",), (*DETAILS, *PAIRS, *FLAGS))
+POIS = RecordType("places", ("poi_id",), (*PLACES.names()[1:], *PAIRS))
 FEEDBACK = RecordType("feedback", ("user_id", "poi_id", "kind", "timestamp"), ("request_id",))
 
 

@@ -9,10 +9,10 @@ import polars as pl
 from wherenext.app.database.tables import NO_TIME
 from wherenext.app.exporting.format import escaped
 from wherenext.app.importing.columns import check_choices_used
-from wherenext.app.importing.dedupe import FILE_STEP, has_private_category, merge_pois
+from wherenext.app.importing.dedupe import FILE_STEP, fill_gaps, merge_mentions
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.report import Reading
-from wherenext.app.importing.schema import CHECKINS, DETAILS, FLAGS, POIS
+from wherenext.app.importing.schema import CHECKINS, PLACES, POIS
 from wherenext.app.importing.sniff import Table
 from wherenext.app.importing.spool import Spool, prefetch
 from wherenext.app.importing.validate import RowReader
@@ -28,17 +28,16 @@ class InvalidRows:
         self.path = path
         self.count = 0
 
-    def add(self, table: Table, rows: pl.DataFrame) -> None:
+    def add(self, table: Table, rows: pl.DataFrame, *, others_good: bool = True) -> None:
         """`rows` has the columns `line`, `error` and `row`."""
         if rows.is_empty():
             return
         if self.path is None:
             line, error = rows.select("line", "error").sort("line").row(0)
             printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in error)
-            raise Problem(
-                f"{table.path}, {table.source.unit} {line}: {printable}. Nothing was stored; "
-                "--skip-invalid sets such rows aside."
-            )
+            hint = "; --skip-invalid sets such rows aside" if others_good else ""
+            where = f"{table.path}, {table.source.unit} {line}"
+            raise Problem(f"{where}: {printable}. Nothing was stored{hint}.")
         lines = rows.select(pl.lit(str(table.path)), "line", "error", "row")
         try:
             if not self.count:
@@ -57,13 +56,8 @@ class InvalidRows:
         path.write_text(_HEADER, newline="")
 
 
-PLACES = pl.Schema(
-    {"poi_id": pl.String}
-    | {field: pl.Float64 if field in ("lat", "lon") else pl.String for field in DETAILS}
-    | dict.fromkeys(FLAGS, pl.Boolean)
-)
 _EVENT = {"user_id": pl.String, "poi_id": pl.String, "time": pl.Int64, "origin": pl.Int64}
-_CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String})
+_CHECKINS = pl.Schema(_EVENT | {"visits": pl.Int32, "checkin_id": pl.String, "rating": pl.Float64})
 _FEEDBACK = pl.Schema(_EVENT | {"kind": pl.String, "request_id": pl.String})
 _MERGE_AT = 3
 # Totals tend to be sorted by id or by count, which a ranker would mistake for recency.
@@ -81,7 +75,12 @@ class Staged:
         self.checkins = Spool(folder, _CHECKINS)
 
     def places(self) -> pl.DataFrame:
-        return merge_pois(self.listed, self._mentioned)
+        """Those of a places file, then those that only other files name."""
+        if self._mentioned.is_empty():
+            return self.listed
+        mentioned = _shaped(self._mentioned, PLACES)
+        unlisted = mentioned.join(self.listed, on="poi_id", how="anti", maintain_order="left")
+        return fill_gaps(self.listed, mentioned, self.options.policy).vstack(unlisted)
 
     def refuse(self, rows: pl.DataFrame) -> None:
         """Takes back check-ins, each with its `origin`, `error` and `row`."""
@@ -95,7 +94,7 @@ class Staged:
         places, mentions = [], pl.DataFrame()
         order = _NO_ORDER if reader.holds_totals else pl.col("line")
         for rows, bad, done in prefetch(reader.batches()):
-            self.invalid.add(table, bad)
+            self.invalid.add(table, bad, others_good=count + rows.height > 0)
             rows = rows.with_columns(origin=order + number * FILE_STEP)
             count += rows.height
             if table.records is POIS:
@@ -112,18 +111,14 @@ class Staged:
             self._keep_mentions(mentions)
         if places:
             self._keep_places(table, pl.concat(places))
-        self.readings.append(Reading(table, reader.columns, reader.remarks, count))
+        self.readings.append(Reading(table, reader.columns, list(reader.remarks()), count))
 
     def _keep_mentions(self, said: pl.DataFrame) -> None:
-        self._mentioned = merge_pois(self._mentioned, said)
-        if "category" in said.columns:
-            # A place can change its category between check-ins, and stays a home if it ever was.
-            homes = said.filter(has_private_category(said, self.options.policy))
-            self._mentioned = self._mentioned.update(
-                merge_pois(homes.select("poi_id", "category")), on="poi_id"
-            )
+        rows = pl.concat([self._mentioned, said], how="diagonal")
+        self._mentioned = merge_mentions(rows, self.options.policy)
 
     def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
+        rows = rows.rename({"timestamp": "time"}, strict=False)
         if table.records is CHECKINS:
             gaps = pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
             self.checkins.add(_shaped(rows, _CHECKINS).with_columns(gaps))
@@ -131,14 +126,25 @@ class Staged:
             self.feedback = pl.concat([self.feedback, _shaped(rows, _FEEDBACK)])
 
     def _keep_places(self, table: Table, places: pl.DataFrame) -> None:
-        places = places.unique(PLACES.names(), keep="first", maintain_order=True)
+        """A place may be repeated, with the same details."""
+        repeats = places.filter(pl.col("poi_id").is_duplicated())
         first = pl.col("line").first().over("poi_id")
-        again = places.with_columns(
+        differing = repeats.unique(PLACES.names(), keep="first", maintain_order=True).with_columns(
             error=pl.format("poi_id '{}' has other details on line {}", "poi_id", first),
             row=pl.concat_str(pl.col(PLACES.names()).cast(pl.String).fill_null(""), separator=","),
         )
-        self.invalid.add(table, again.filter(pl.col("line") != first))
-        self.listed = merge_pois(self.listed, places.filter(pl.col("line") == first).drop("line"))
+        self.invalid.add(table, differing.filter(pl.col("line") != first))
+        if repeats.height:
+            places = places.filter(pl.col("poi_id").is_first_distinct())
+        survivors = pl.col("poi_id").filter(pl.col("merged_into").is_null()).implode()
+        for poi_id in places.filter(~pl.col("merged_into").is_in(survivors))["poi_id"]:
+            raise Problem(f"{table.path}: {poi_id!r} is merged_into a place that the file lacks.")
+        places = places.drop("line")
+        if self.listed.height:
+            places = _shaped(
+                merge_mentions(self.listed.vstack(places), self.options.policy), PLACES
+            )
+        self.listed = places
 
 
 @contextmanager

@@ -1,179 +1,156 @@
 """Turns a table's cells into typed fields, and says what is wrong with each bad row."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 
 import polars as pl
 
-from wherenext.app.database.tables import NO_TIME
 from wherenext.app.exporting.format import is_export_header, unescaped
-from wherenext.app.fields import EARLIEST_TIME, MAX_ID_LENGTH, MAX_TEXT_LENGTH, MAX_TIME_AHEAD
+from wherenext.app.fields import EARLIEST_TIME, MAX_TIME_AHEAD
+from wherenext.app.importing.categories import with_main_category
+from wherenext.app.importing.cells import TIME
 from wherenext.app.importing.columns import check_no_zone_column, match_columns
 from wherenext.app.importing.options import ImportOptions
-from wherenext.app.importing.schema import CHECKINS, FLAGS, PAIRS, POIS, RecordType
+from wherenext.app.importing.schema import CHECKINS, FIELDS, PAIRS, POIS
 from wherenext.app.importing.sniff import Table
 from wherenext.app.importing.timestamps import TimeReader
+from wherenext.recommender.types import FEEDBACK_KINDS
 
-MAX_VISITS = 1_000_000
-# Stands in a reason for the cell's text, which is filled in only for the few bad rows.
-TEXT = " {}"
-_LENGTHS = {
-    **dict.fromkeys(["user_id", "poi_id", "checkin_id", "request_id"], MAX_ID_LENGTH),
-    **dict.fromkeys(["name", "category", "region"], MAX_TEXT_LENGTH),
-}
-_TRUTH = {
-    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
-    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
-}
-_NOT_A_TIME = (
-    "is not a time. If it is one, pass --date-format with its pattern (such as "
-    "'%d.%m.%Y %H:%M'), or unix or excel for a number"
-)
+# How databases, R, pandas and spreadsheets write a gap. In an id or a name, these are text.
+_GAPS = ["NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None", "nan"]
 _SWAPPED = "is beyond a pole. If lat and lon are swapped, pass --columns lat=COLUMN,lon=COLUMN"
+_FLOAT = "is a decimal number, as pandas writes ids once one is missing: save them as text"
 
 
-class Rules:
-    """For rows with a text column for each of `fields`, and `time` beside `timestamp`."""
-
-    def __init__(self, records: RecordType, fields: Collection[str], *, exported: bool) -> None:
-        self.values: dict[str, pl.Expr] = {}
-        self.errors: list[pl.Expr] = []
-        for field in records.required:
-            self._refuse_row(pl.col(field).is_null(), f"{field} is empty")
-        for field in (field for field in _LENGTHS if field in fields):
-            text, most = pl.col(field).str, _LENGTHS[field]
-            self._refuse(field, text.len_chars() > most, f"is over {most} characters long")
-            self._refuse(field, text.contains("\0", literal=True), "holds a NUL character")
-        for field in () if exported else [f for f in records.required if f.endswith("_id")]:
-            rounded = pl.col(field).str.contains(r"^\d[.,]\d+E\+\d\d$")
-            self._refuse(field, rounded, "has lost digits to a spreadsheet: keep the ids as text")
-        if records is POIS and not exported:
-            self._footer(fields)
-        if "timestamp" in fields:
-            self._time(counted="visits" in fields)
-        if "visits" in fields:
-            self._visits()
-        if "lat" in fields:
-            self._position(keep_zero=exported)
-        for flag in (flag for flag in FLAGS if flag in fields):
-            self.values[flag] = pl.col(flag).str.to_lowercase().replace_strict(_TRUTH, default=None)
-            self._refuse(flag, self.values[flag].is_null(), "is not true or false")
-        if "kind" in fields:
-            known = pl.col("kind").is_in(["click", "dismiss"])
-            self._refuse("kind", ~known, "is not click or dismiss")
-
-    def _footer(self, fields: Collection[str]) -> None:
-        """Any text is a valid id, so a line below the table would become a place."""
-        text, others = pl.col("poi_id").str, [field for field in fields if field != "poi_id"]
-        unnamed = pl.col("name").is_null() if "name" in fields else True
-        alone = pl.all_horizontal(bool(others), *(pl.col(field).is_null() for field in others))
-        total = text.contains(r"(?i)^(grand |sub)?totals?:?$") & unnamed
-        note = text.contains(r"\s|^\W+$") & alone
-        self._refuse("poi_id", total | note, "looks like a total or a note, not a place")
-
-    def _time(self, *, counted: bool) -> None:
-        time, latest = pl.col("time"), datetime.now(UTC) + MAX_TIME_AHEAD
-        uncounted = pl.col("visits").is_null() if counted else True
-        self._refuse_row(pl.col("timestamp").is_null() & uncounted, "timestamp is empty")
-        self._refuse("timestamp", time.is_null(), _NOT_A_TIME)
-        self._refuse("timestamp", time < EARLIEST_TIME.timestamp() * 1e6, "is before 1970")
-        self._refuse("timestamp", time > latest.timestamp() * 1e6, "is in the future")
-        self.values["time"] = time.fill_null(NO_TIME)
-
-    def _visits(self) -> None:
-        visits = _number("visits")
-        # 1.200 and 1,000 may or may not be thousands.
-        whole = (visits % 1 == 0) & ~pl.col("visits").str.contains(r"[.,]\d{3}$")
-        good = (whole & visits.is_between(1, MAX_VISITS)).fill_null(False)
-        self._refuse("visits", ~good, f"is not a plain whole number from 1 to {MAX_VISITS}")
-        self.values["visits"] = visits.cast(pl.Int32, strict=False).fill_null(1)
-
-    def _position(self, *, keep_zero: bool) -> None:
-        lat, lon = _number("lat"), _number("lon")
-        for field, degrees in ("lat", lat), ("lon", lon):
-            good = degrees.is_between(-180, 180).fill_null(False)
-            self._refuse(field, ~good, "is not a number of degrees")
-            # 0,0 is open sea, and what many systems write for "unknown".
-            self.values[field] = pl.when((lat != 0) | (lon != 0) | keep_zero).then(degrees)
-        self._refuse("lat", lat.abs() > 90, _SWAPPED)
-        half = pl.col("lat").is_null() != pl.col("lon").is_null()
-        self._refuse_row(half, "it has only one of lat and lon")
-
-    def _refuse(self, field: str, wrong: pl.Expr, reason: str) -> None:
-        self._refuse_row(wrong & pl.col(field).is_not_null(), f"{field}{TEXT} {reason}")
-
-    def _refuse_row(self, wrong: pl.Expr, reason: str) -> None:
-        self.errors.append(pl.when(wrong).then(pl.lit(reason)))
-
-
-def _number(field: str) -> pl.Expr:
-    return pl.col(field).str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
-
-
-# How databases, R and spreadsheets write a gap. In an id or a name, these are text.
-_GAPS = ["NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None"]
+def _text(field: str) -> pl.Expr:
+    return pl.col(f"{field} text")
 
 
 class RowReader:
     def __init__(self, table: Table, options: ImportOptions) -> None:
         self.table, self.options = table, options
         self.columns = match_columns(table, options)
-        exported = is_export_header(table.header)
+        self.exported = is_export_header(table.header)
         self.texts = {field: pl.col(str(column)) for field, column in self.columns.items()}
-        if not exported:
+        if not self.exported:
             self._tidy()
         elif table.source.padded:
             self.texts = {field: unescaped(text) for field, text in self.texts.items()}
-        self.times = TimeReader(str(table.path), options, self._all_times)
-        self.rules = Rules(table.records, self.texts, exported=exported)
+        self.times = {
+            field: TimeReader(str(table.path), options, partial(self._all_texts, field))
+            for field in self.texts
+            if FIELDS[field].type is TIME
+        }
+        self.bad_hours = pl.DataFrame()
 
     @property
     def holds_totals(self) -> bool:
         """Whether it counts each user's visits to a place, rather than logging them one by one."""
         return "visits" in self.texts and not {"timestamp", "checkin_id"} & self.texts.keys()
 
-    @property
-    def remarks(self) -> list[str]:
-        if self.holds_totals:
-            return ["there are no times: later files count as more recent"]
+    def remarks(self) -> Iterator[str]:
         if self.table.records is CHECKINS and "timestamp" not in self.texts:
-            return ["there are no times: later rows count as more recent"]
-        return sorted(self.times.remarks)
+            later = "files" if self.holds_totals else "rows"
+            yield f"there are no times: later {later} count as more recent"
+        yield from sorted({remark for times in self.times.values() for remark in times.remarks})
+        if self.bad_hours.height:
+            _, line, text = self.bad_hours.row(0)
+            yield (
+                "warning: places kept without their opening hours, which are not in "
+                f"OpenStreetMap's syntax: {self.bad_hours['poi_id'].n_unique():,}, such as "
+                f"{text!r} ({self.table.source.unit} {line})"
+            )
 
     def batches(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, float]]:
         """The good rows, the bad rows, and the share of the file that has been read."""
-        for cells, done in self.table.batches():
-            rows = cells.with_columns(**self.texts)
-            if "timestamp" in self.texts:
-                rows = rows.with_columns(time=self.times.read(rows["timestamp"]))
-            if self.times.zoneless and not self.options.timezone:
-                check_no_zone_column(self.table, self.columns)
-            error = pl.coalesce("error", *self.rules.errors)
-            rows = rows.lazy().with_columns(**self.rules.values, error=error).collect()
-            good = pl.col("error").is_null()
-            yield rows.filter(good), self._explained(rows.filter(~good)), done
-
-    def _explained(self, bad: pl.DataFrame) -> pl.DataFrame:
-        """Puts the text at fault into each reason, and all the cells into `row`."""
-        error = pl.col("error")
-        quoting = (
-            pl.when(error.str.starts_with(field + TEXT)).then(
-                f"{field} '" + text.str.head(60) + "'" + error.str.strip_prefix(field + TEXT)
-            )
-            for field, text in self.texts.items()
+        values = {field: FIELDS[field].type.read(_text(field)) for field in self.texts}
+        checks = list(self._checks())
+        # A bad row holds the number of its first failed check, since few rows need the words.
+        failed = pl.coalesce(pl.when(wrong).then(n) for n, (wrong, _) in enumerate(checks))
+        error = pl.coalesce(
+            "error", *(pl.when(pl.col("failed") == n).then(c[1]) for n, c in enumerate(checks))
         )
         row = pl.concat_str(pl.col(r"^\d+$").fill_null(""), separator=",").str.strip_chars_end(",")
-        return bad.select("line", error=pl.coalesce(*quoting, error), row=row)
+        good = pl.col("error").is_null() & pl.col("failed").is_null()
+        for cells, done in self.table.batches():
+            rows = cells.with_columns(**{f"{f} text": text for f, text in self.texts.items()})
+            rows = rows.with_columns(**values)
+            rows = rows.with_columns(**{f: times.read(rows[f]) for f, times in self.times.items()})
+            if any(times.zoneless for times in self.times.values()) and not self.options.timezone:
+                check_no_zone_column(self.table, self.columns)
+            rows = rows.lazy().with_columns(failed=failed).collect()
+            bad = rows.filter(~good).select("line", error=error, row=row)
+            yield self._completed(rows.filter(good)), bad, done
 
-    def _all_times(self) -> Iterator[pl.Series]:
+    def _completed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if "opening_hours" in self.texts:
+            text = _text("opening_hours")
+            lost = rows.filter(text.is_not_null(), pl.col("opening_hours").is_null())
+            self.bad_hours = self.bad_hours.vstack(lost.select("poi_id", "line", text.str.head(60)))
+        if self.exported:
+            return rows
+        if "lat" in self.texts:
+            # 0,0 is open sea, and what many systems write for "unknown".
+            known = (pl.col("lat") != 0) | (pl.col("lon") != 0)
+            rows = rows.with_columns(pl.when(known).then(pl.col("lat", "lon")))
+        if "categories" in self.texts:
+            rows = with_main_category(rows, self.options.policy, ())
+        return rows
+
+    def _checks(self) -> Iterator[tuple[pl.Expr, pl.Expr]]:
+        """What can be wrong with a row, each with the words that say so."""
+
+        def cell(field: str, wrong: pl.Expr, reason: str) -> tuple[pl.Expr, pl.Expr]:
+            words = f"{field} '" + _text(field).str.head(60) + f"' {reason}"
+            return wrong & _text(field).is_not_null(), words
+
+        fields, records = self.texts, self.table.records
+        for field in records.required:
+            yield _text(field).is_null(), pl.lit(f"{field} is empty")
+        for field in fields:
+            if error := FIELDS[field].type.error:
+                yield cell(field, pl.col(field).is_null(), error)
+        for field in () if self.exported else fields.keys() & {"user_id", "poi_id"}:
+            text = pl.col(field).str
+            rounded = text.contains(r"^\d[.,]\d+E\+\d\d$")
+            yield cell(field, rounded, "has lost digits to a spreadsheet: keep the ids as text")
+            yield cell(field, text.ends_with(".0") & text.contains(r"^\d+(\.0)?$").all(), _FLOAT)
+        if records is POIS and not self.exported:
+            yield cell("poi_id", self._is_footer(), "looks like a total or a note, not a place")
+        for field in self.times:
+            yield cell(field, pl.col(field) < EARLIEST_TIME.timestamp() * 1e6, "is before 1970")
+        if "timestamp" in fields:
+            uncounted = _text("visits").is_null() if "visits" in fields else True
+            yield _text("timestamp").is_null() & uncounted, pl.lit("timestamp is empty")
+            latest = (datetime.now(UTC) + MAX_TIME_AHEAD).timestamp() * 1e6
+            yield cell("timestamp", pl.col("timestamp") > latest, "is in the future")
+        if "lat" in fields:
+            yield cell("lat", pl.col("lat").abs() > 90, _SWAPPED)
+            half = pl.col("lat").is_null() != pl.col("lon").is_null()
+            yield half, pl.lit("it has only one of lat and lon")
+        if "kind" in fields:
+            known = pl.col("kind").is_in(list(FEEDBACK_KINDS))
+            yield cell("kind", ~known, f"is not one of {', '.join(FEEDBACK_KINDS)}")
+
+    def _is_footer(self) -> pl.Expr:
+        """Any text is a valid id, so a line below the table would become a place."""
+        text, others = pl.col("poi_id").str, [field for field in self.texts if field != "poi_id"]
+        unnamed = pl.col("name").is_null() if "name" in others else True
+        alone = pl.all_horizontal(bool(others), *(_text(field).is_null() for field in others))
+        total = text.contains(r"(?i)^(grand |sub)?totals?:?$") & unnamed
+        return total | text.contains(r"\s|^\W+$") & alone
+
+    def _all_texts(self, field: str) -> Iterator[pl.Series]:
         for cells, _ in self.table.batches():
-            yield cells.select(self.texts["timestamp"]).to_series()
+            yield cells.select(self.texts[field]).to_series()
 
     def _tidy(self) -> None:
         """Leaves one text for each field, however the file spreads or joins them."""
         texts = self.texts
-        for field in texts.keys() & {"category", "lat", "lon", "checkin_id", *FLAGS}:
-            texts[field] = pl.when(~texts[field].is_in(_GAPS)).then(texts[field])
+        for field, text in texts.items():
+            if FIELDS[field].type.gaps and field not in ("date", "timestamp"):
+                texts[field] = pl.when(~text.is_in(_GAPS)).then(text)
         if "date" in texts and "timestamp" in texts:
             time = texts["timestamp"]
             both = texts.pop("date").str.replace(r"[ T]00:00:00$", "") + " " + time
@@ -186,14 +163,8 @@ class RowReader:
             for group, field in enumerate(pair.split("_"), 1):
                 number = text.str.extract(r"^[^\d-]*(-?[\d.]+)[,; ]+(-?[\d.]+)\W*$", group)
                 texts.setdefault(field, number.fill_null(text))
-        column = self.columns.get("category")
-        if column is not None and "categories" in self.table.header[column].lower():
-            texts["category"] = texts["category"].map_batches(self._main_categories, pl.String)
-
-    def _main_categories(self, cells: pl.Series) -> pl.Series:
-        """Of each list the first, unless one is private: dropping that would publish the place."""
-        main = {}
-        for cell in cells.drop_nulls().unique():
-            listed = [category.strip() for category in cell.split(",")]
-            main[cell] = next(filter(self.options.policy.is_private, listed), listed[0] or None)
-        return cells.replace_strict(main, default=None, return_dtype=pl.String)
+        if "category" in texts:
+            text = texts["category"]
+            is_list = text.str.contains(r"(?s)^[\[{].*[\]}]$")
+            texts["category"] = pl.when(~is_list).then(text)
+            texts["categories"] = pl.when(is_list).then(text).otherwise(texts.get("categories"))

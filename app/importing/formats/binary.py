@@ -24,7 +24,8 @@ class Parquet(TableReader):
     padded = False
 
     def __init__(self, source: Path | bytes) -> None:
-        table = pl.scan_parquet(source, glob=False).unnest(cs.struct(), separator=".")
+        nested = cs.struct() - cs.matches("^attributes$")
+        table = pl.scan_parquet(source, glob=False).unnest(nested, separator=".")
         schema = table.collect_schema()
         self.cells = table.select(
             _as_text(pl.nth(i), kind).alias(str(i)) for i, kind in enumerate(schema.values())
@@ -48,8 +49,9 @@ def _as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
     if isinstance(kind, pl.Datetime):
         utc = column.dt.convert_time_zone("UTC") if kind.time_zone else column
         return utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + ("Z" if kind.time_zone else ""))
-    if isinstance(kind, pl.List) and not kind.inner.is_nested():
-        return column.cast(pl.List(pl.String)).list.join(", ")
+    if kind.is_nested() and "Binary" not in str(kind):
+        text = pl.struct(v=column).struct.json_encode().str.slice(len('{"v":')).str.head(-1)
+        return pl.when(column.is_not_null()).then(text)
     if kind.is_nested() or kind in (pl.Binary, pl.Duration):
         return pl.lit(None, pl.String)
     return column.cast(pl.String)

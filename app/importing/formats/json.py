@@ -20,8 +20,7 @@ from wherenext.app.importing.formats.base import (
 from wherenext.app.importing.schema import Layout
 from wherenext.app.problem import Problem
 
-# Numbers stay as they were written, so that a long id keeps its digits.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_decode = json.loads
 _ERROR = "\0"
 
 
@@ -99,9 +98,9 @@ def _record(value: Any) -> dict[str, Any]:
     properties = value.get("properties")
     record = _flat({"id": value.get("id")} | (properties if isinstance(properties, dict) else {}))
     match value.get("geometry"):
-        case {"type": "Point", "coordinates": [str(lon), str(lat), *_]}:
+        case {"type": "Point", "coordinates": [lon, lat, *_]}:
             others = {k: v for k, v in record.items() if k.lower() not in ("lon", "lat")}
-            return others | {"lon": lon, "lat": lat}
+            return others | {"lon": str(lon), "lat": str(lat)}
         case None:
             return record
     return record | {_ERROR: "its geometry is not a Point"}
@@ -113,10 +112,8 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in record.items():
         if isinstance(value, str) or value is None:
             cells[prefix + key] = value
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and key != "attributes":
             cells |= _flat(value, f"{prefix}{key}.") if prefix.count(".") < 2 else {}
-        elif isinstance(value, list):
-            cells[prefix + key] = ", ".join(item for item in value if isinstance(item, str))
         else:
-            cells[prefix + key] = str(value).lower()
+            cells[prefix + key] = json.dumps(value).removesuffix(".0")
     return cells

@@ -44,14 +44,27 @@ def filled(client, database, tmp_path):
     """A service with some of everything, stored the way its users would."""
     for number, text in enumerate(TEXTS):
         place = {"name": text, "category": text, "region": text, "lat": -number / 7, "lon": 0}
+        place |= {"categories": [text, "Pub, old"], "tags": [text], "chain": text}
+        place |= {"price": number % 4 + 1, "opening_hours": "Mo 08:00-26:00", "closed": number == 2}
+        place |= {"ends_at": "2040-01-02T03:04:05.5Z", "attributes": {text: [1.5, None, text]}}
         flags = {"hidden": number == 1, "private": [None, True, False][number % 3]}
-        checkin = {"user_id": text, "poi_id": text, "checkin_id": text}
+        checkin = {"user_id": text, "poi_id": text, "checkin_id": text, "rating": 1 + number / 3}
         assert client.put(f"/pois/{quote(text, safe='')}", json=place | flags).is_success
         assert client.post("/checkins", json=checkin).is_success
     for response in [
         client.post("/checkins", json={"user_id": "u", "poi_id": "new", "lat": 1, "lon": 1e-9}),
         client.post("/users/only-feedback/feedback", json={"poi_id": "NA", "kind": "dismiss"}),
         client.post("/users/u/feedback", json={"poi_id": "-7", "kind": "click", "request_id": "r"}),
+        *(
+            client.post("/users/u/feedback", json={"poi_id": "@a", "kind": kind})
+            for kind in ("like", "save")
+        ),
+        client.post("/users/u/feedback", json={"poi_id": "Total", "kind": "dislike"}),
+        client.post(
+            "/checkins",
+            json=[{"user_id": "u", "poi_id": id, "timestamp": 10**9} for id in ("NA", "-7")],
+        ),
+        client.post("/pois/Total/merge", json={"from_poi_id": "NULL"}),
         client.delete("/pois/007"),
         client.delete("/users/NA"),
     ]:
@@ -67,7 +80,7 @@ def test_an_export_imports_to_the_same_data_on_either_database(
 ):
     folder = tmp_path / "export"
     counts = export(filled, folder, suffix=suffix)
-    assert counts == {f"checkins.{suffix}": 15, f"pois.{suffix}": 15, f"feedback.{suffix}": 2}
+    assert counts == {f"checkins.{suffix}": 17, f"pois.{suffix}": 15, f"feedback.{suffix}": 5}
     files = [folder / f"checkins.{suffix}"], folder / f"pois.{suffix}"
     for url, paths in (None, files), (postgresql.new_database(), ([folder], None)):
         with closing(Database.open(Settings(data_dir=tmp_path / "new", database_url=url))) as empty:
@@ -121,7 +134,7 @@ def test_other_files_and_later_formats_are_refused(database, tmp_path):
     (tmp_path / "checkins.csv").write_text("mine")
     with pytest.raises(Problem, match="not from an export"):
         export(database, tmp_path)
-    (tmp_path / "export.json").write_text(json.dumps({"wherenext_export": 2, "format": "csv"}))
+    (tmp_path / "export.json").write_text(json.dumps({"wherenext_export": 3, "format": "csv"}))
     with pytest.raises(Problem, match="Upgrade"):
         import_files(database, [tmp_path])
 

@@ -20,7 +20,9 @@ def read(checkins=None, pois=None, **flags):
         rows = staged.checkins.rows().sort("origin").select("user_id", "poi_id", "time", "visits")
         events = [(u, p, spelled(time), visits) for u, p, time, visits in rows.collect().rows()]
         places = staged.places().rows_by_key("poi_id", named=True, unique=True)
-    return events, {id: {k: v for k, v in p.items() if v is not None} for id, p in places.items()}
+    return events, {
+        id: {k: v for k, v in p.items() if v not in (None, "[]")} for id, p in places.items()
+    }
 
 
 def refusal(*files, **flags):
@@ -46,7 +48,7 @@ def stored(database):
         )
 
     with database.snapshot() as connection:
-        visits = events(checkins, "time", "visits", "checkin_id")
+        visits = events(checkins, "time", "visits", "checkin_id", "rating")
         rows = connection.execute(visits.add_columns(checkins.c.arrival)).all()
         rows.sort(key=lambda row: (row.user_id, row.time, row.arrival or 0, row.poi_id))
         fields = [column for column in pois.c if column.name not in ("key", "revision")]

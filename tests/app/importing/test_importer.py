@@ -50,10 +50,10 @@ def test_overlapping_imports_store_each_checkin_once_and_in_order(
     visits = Counter()
     for rows in files:
         visits |= Counter(rows)
-    in_order = sorted(visits, key=lambda row: (row[0], row[2] or 0, row[1] if row[2] else ""))
+    in_order = sorted(visits, key=lambda row: (row[0], row[2] or 0))
     data = stored(database)
     assert data["checkins"] == [
-        (u, p, t * 10**6, 1, None) if t else (u, p, -1, visits[u, p, t], None)
+        (u, p, t * 10**6, 1, None, None) if t else (u, p, -1, visits[u, p, t], None, None)
         for u, p, t in in_order
     ]
     visitors = Counter(poi for _, poi in {row[:2] for row in visits})

@@ -32,7 +32,7 @@ POIS = {
         "v9\tCafé\t41.5\t-72.25\n",
         CAFE,
     ),
-    "Yelp": (json.dumps(YELP | {"categories": "Café, Food"}), CAFE),
+    "Yelp": (json.dumps(YELP | {"categories": "Café, Food"}), CAFE | {"categories": '["Food"]'}),
 }
 
 

@@ -15,7 +15,7 @@ def field(database, name):
 def test_places_without_a_category_are_held_back_until_released(database, file):
     report = import_files(database, [file(VISITS)], file(PLACES))
     assert (report.held_back, report.unplaced) == (2, 1)
-    assert "--public" in str(report)
+    assert "--public" not in str(report)
     assert field(database, "provisional") == {"a": False, "b": True, "c": True}
 
     report = import_files(database, [], file("poi_id,category,lat,lon\nc,Park,5,6\n"))
