@@ -31,10 +31,15 @@ MAX_TIME_AHEAD = timedelta(days=1)
 
 
 MAX_BATCH = 5000
+MAX_FIELDS = 100
 # PostgreSQL cannot store NUL. Pydantic itself refuses a lone surrogate.
 NO_NUL = r"^[^\x00]*$"
 # A query string turns the unescaped plus of an offset into a space.
 _ISO = re.compile(r"\d{8}|(\d{4}-?\d\d-?\d\d[T ][\d:.,]+)(?:Z|[+-][\d:]+| ([\d:]+))?")
+# 20240314, 202403141805 or 20240314180500. With the hour alone, it is also a time of our day.
+_DATE_DIGITS = re.compile(
+    r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([0-2]\d([0-5]\d){1,2})?(\.0)?"
+)
 
 
 def invalid(message: str) -> PydanticCustomError:
@@ -63,9 +68,15 @@ def _digits(value: object) -> object:
 
 def _read_time(value: object, read_unix: ValidatorFunctionWrapHandler) -> datetime:
     """Python reads more of ISO 8601 than pydantic does, such as `+01` and `20240314T1805Z`."""
+    iso = _ISO.fullmatch(value) if isinstance(value, str) else None
+    if not iso and isinstance(value, int | float | str) and _DATE_DIGITS.fullmatch(str(value)):
+        raise invalid(
+            "This number looks like a date, but would count as Unix time. Send a date as a string,"
+            " such as 2024-03-14"
+        )
     try:
-        if isinstance(value, str) and (iso := _ISO.fullmatch(value)):
-            return datetime.fromisoformat(f"{iso[1]}+{iso[2]}" if iso[2] else value)
+        if iso:
+            return datetime.fromisoformat(f"{iso[1]}+{iso[2]}" if iso[2] else iso[0])
         return read_unix(value)
     except ValueError:
         raise invalid(
@@ -109,6 +120,18 @@ class Input(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _within_limits(cls, given: object) -> object:
+        """pydantic makes an error of each item before it counts them, at a kilobyte apiece."""
+        if isinstance(given, dict):
+            if len(given) > MAX_FIELDS:
+                raise invalid(f"It has {len(given):,} fields, of which most are unknown")
+            for name, value in given.items():
+                if isinstance(value, list) and len(value) > MAX_BATCH and name in cls.model_fields:
+                    raise missing(name, f"No list may have over {MAX_BATCH:,} items")
+        return given
+
 
 class Positioned(Input):
     lat: Latitude | None = None
@@ -121,9 +144,19 @@ class Positioned(Input):
         return self
 
 
+class PlaceInput(Input):
+    """Has a place's `lat` and `lon`. As in files, 0,0 is what a device sends that has no fix."""
+
+    @model_validator(mode="after")
+    def _origin_is_unknown(self) -> Self:
+        if vars(self)["lat"] == vars(self)["lon"] == 0:
+            vars(self).update(lat=None, lon=None)
+        return self
+
+
 def one_or_many(model: Any) -> WrapValidator:
-    """For a body of `model | list[model]`: reports only the errors of the form that was sent."""
-    many = TypeAdapter(Annotated[list[model], Field(max_length=MAX_BATCH)])
+    """For a body of `model | list[model]`: reports the errors of the first item that has any."""
+    many = TypeAdapter(Annotated[list[model], Field(max_length=MAX_BATCH, fail_fast=True)])
     return WrapValidator(
         lambda body, _: (
             many.validate_python(body) if isinstance(body, list) else model.model_validate(body)

@@ -6,12 +6,12 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from wherenext.app.fields import TIME_FORMATS, Id, Number, PastTime, Positioned
+from wherenext.app.fields import TIME_FORMATS, Id, Number, PastTime, PlaceInput, Positioned
 
 _DERIVED_ID = re.compile(r"(.+)@(-?[0-9]{1,18})", re.DOTALL)
 
 
-class CheckIn(Positioned):
+class CheckIn(Positioned, PlaceInput):
     """`lat` and `lon` are the place's position. They create the place if it is unknown."""
 
     model_config = ConfigDict(
