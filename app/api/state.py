@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from fastapi import Request
 from sqlalchemy import Connection
@@ -14,6 +14,8 @@ from sqlalchemy import Connection
 from wherenext.app.checkins.ingest import store_checkins
 from wherenext.app.checkins.schemas import CheckIn, Receipt
 from wherenext.app.database.engine import Database
+from wherenext.app.database.scrub import SCRUB_SECONDS, scrub
+from wherenext.app.database.tombstones import expire_imports
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.feedback import impressions
 from wherenext.app.models.loader import ModelLoader
@@ -43,11 +45,7 @@ class GroupCommitWriter:
 
     def _store_checkins(self, requests: list[list[CheckIn]]) -> list[Receipt | Problem]:
         with self._database.change() as change:
-            results = store_checkins(change, requests)
-            if not any(isinstance(result, dict) and result["stored"] for result in results):
-                # Retries and refusals alone are no new data to train on.
-                change.connection.rollback()
-        return results
+            return store_checkins(change, requests)
 
     def _apply_edits(self, edits: list[Callable[[WriteTransaction], Any]]) -> list[Any]:
         results = []
@@ -65,7 +63,9 @@ class GroupCommitWriter:
 
 log = logging.getLogger(__name__)
 _PRUNE_SECONDS = 600.0
+_QUEUE_SECONDS = 30.0
 PeriodicTask = Callable[[], Awaitable[None]]
+Report = Literal["overview", "export"]
 
 
 class AppState:
@@ -80,6 +80,8 @@ class AppState:
         self._reading = ThreadPoolExecutor(2, "read")
         # Slow reads have their own few threads, so they cannot take all the pool's connections.
         self._slow_reads = ThreadPoolExecutor(4, "browse")
+        # Those that grow with all the data, or with one user's, wait only for their own kind.
+        self._reports = {report: ThreadPoolExecutor(1, report) for report in get_args(Report)}
         self._writing = ThreadPoolExecutor(1, "write")
         self.policy = settings.policy
         self.recommendations = RecommendationService(
@@ -95,6 +97,7 @@ class AppState:
             asyncio.create_task(_every(replica.POLL_SECONDS, self.recommendations.replica.poll)),
             asyncio.create_task(_every(impressions.FLUSH_SECONDS, self.impressions.flush)),
             asyncio.create_task(_every(_PRUNE_SECONDS, self.impressions.prune)),
+            asyncio.create_task(_every(SCRUB_SECONDS, self.finish_erasures)),
         ]
         try:
             yield
@@ -102,17 +105,34 @@ class AppState:
             for task in tasks:
                 task.cancel()
             await _attempt(self.impressions.flush)
-            for threads in (self._reading, self._slow_reads, self._writing):
-                threads.shutdown()
+            if self._database.is_sqlite:
+                await _attempt(self.finish_erasures)
+            for threads in (
+                self._reading,
+                self._slow_reads,
+                *self._reports.values(),
+                self._writing,
+            ):
+                threads.shutdown(cancel_futures=True)
 
-    async def read(self, reading: Callable[[Connection], Result]) -> Result:
+    async def read(
+        self, reading: Callable[[Connection], Result], report: Report | None = None
+    ) -> Result:
         """Runs `reading` on one snapshot, off the event loop."""
+        queued_at = time.monotonic()
 
         def on_snapshot() -> Result:
+            if time.monotonic() > queued_at + _QUEUE_SECONDS:
+                raise Problem("Too many such reads are waiting. Try again shortly.", status=503)
             with self._database.snapshot() as connection:
                 return reading(connection)
 
-        return await asyncio.get_running_loop().run_in_executor(self._slow_reads, on_snapshot)
+        threads = self._reports[report] if report else self._slow_reads
+        return await asyncio.get_running_loop().run_in_executor(threads, on_snapshot)
+
+    async def finish_erasures(self) -> None:
+        for step in (expire_imports, scrub):
+            await asyncio.get_running_loop().run_in_executor(self._writing, step, self._database)
 
 
 def state_of(request: Request) -> AppState:

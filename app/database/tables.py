@@ -34,6 +34,7 @@ state = Table(
     Column("next_poi_key", Integer, nullable=False),
     Column("model_version", Text),
     Column("model_pinned", Boolean, nullable=False, server_default=false()),
+    Column("scrub", Text),  # where SQLite's files may still hold erased ids
 )
 
 users = Table(
@@ -96,6 +97,16 @@ checkins = Table(
     sqlite_with_rowid=False,
 )
 
+# Further ids of a stored check-in, which came with its duplicates.
+checkin_aliases = Table(
+    "checkin_aliases",
+    metadata,
+    Column("checkin_id", Text, primary_key=True),
+    Column("user_key", Integer, nullable=False, index=True),
+    Column("poi_key", Integer, nullable=False),
+    Column("time", BigInteger, nullable=False),
+)
+
 feedback = Table(
     "feedback",
     metadata,
@@ -118,7 +129,26 @@ served_lists = Table(
     Column("user_key", Integer, index=True),  # null for a visitor with no stored data
     Column("model_version", Text),
     Column("strategy", Text, nullable=False),
-    Column("pois", Text),  # ",3,17,", so that LIKE finds a key; null with no user
+    Column("pois", Text),  # their keys, as ",3,17,"; null with no user
+    # The running total of the lengths of `pois`, by which the oldest are dropped.
+    Column("bytes_so_far", BigInteger, nullable=False, server_default="0"),
+)
+
+
+running_imports = Table(
+    "running_imports",
+    metadata,
+    Column("salt", Text, primary_key=True),
+    Column("seen_at", BigInteger, nullable=False),
+)
+
+# The users who were erased or merged during an import that is still running.
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("salt", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("merged_into", Integer),  # a user's key
 )
 
 

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, select
 
 from wherenext.app.database.batches import IN_VALUES, execute_in_chunks, insert_values
 from wherenext.app.database.clock import DAY, now
@@ -26,6 +27,10 @@ class Impression(NamedTuple):
 FLUSH_SECONDS = 1.0
 # While the database is slow, the oldest impressions are dropped rather than kept in memory.
 _MAX_PENDING = 50_000
+# The keys of the listed places take at most this much in all: a million lists of about 40.
+MAX_BYTES = 256 << 20
+_COLUMNS = (*Impression._fields, "bytes_so_far")
+_NEWEST = select(*served_lists.c["id", "bytes_so_far"]).order_by(served_lists.c.id.desc()).limit(1)
 # The lock makes an erasure wait for these rows and delete them too. If it came first, they go.
 _STILL_THERE = (
     select(users.c.key)
@@ -59,14 +64,20 @@ class ImpressionLog:
         await asyncio.get_running_loop().run_in_executor(self._thread, self._prune)
 
     def _insert(self, impressions: list[Impression]) -> None:
-        with self._database.transaction() as connection:
+        # One replica at a time, so that the running total of bytes is exact.
+        with self._database.exclusive() as connection:
             user_keys = {one.user_key for one in impressions} - {None}
             kept = {
                 None,
                 *(key for (key,) in execute_in_chunks(connection, _STILL_THERE, user_keys)),
             }
-            values = [cell for one in impressions if one.user_key in kept for cell in one]
-            insert_values(connection, served_lists, Impression._fields, values)
+            total = _newest(connection)[1]
+            values: list[object] = []
+            for one in impressions:
+                if one.user_key in kept:
+                    total += len(one.pois or "")
+                    values += (*one, total)
+            insert_values(connection, served_lists, _COLUMNS, values)
             self._delete_oldest(connection)
 
     def _prune(self) -> None:
@@ -75,8 +86,15 @@ class ImpressionLog:
 
     def _delete_oldest(self, connection: Connection) -> None:
         """Ids follow time closely enough that no index on time is needed."""
-        id, time = served_lists.c["id", "time"]
-        recent = select(id).where(time >= now() - self._retention).order_by(id).limit(1)
-        end = (connection.scalar(select(func.max(id))) or 0) + 1
-        first_kept = max(connection.scalar(recent) or end, end - self._max_lists)
-        connection.execute(delete(served_lists).where(id < first_kept))
+        id, time, so_far = served_lists.c["id", "time", "bytes_so_far"]
+        newest, total = _newest(connection)
+        recent = select(id).where(time >= now() - self._retention, so_far >= total - MAX_BYTES)
+        oldest = connection.scalar(recent.order_by(id).limit(1)) or newest + 1
+        connection.execute(
+            delete(served_lists).where(id < max(oldest, newest + 1 - self._max_lists))
+        )
+
+
+def _newest(connection: Connection) -> Sequence[int]:
+    """The last list's id and running total."""
+    return connection.execute(_NEWEST).first() or (0, 0)

@@ -1,13 +1,16 @@
 """The operator's overview: totals, and how often impressions led to a click or a visit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import (
+    JSON,
     ColumnElement,
     Connection,
+    Integer,
+    Select,
     Table,
     Text,
     case,
@@ -23,46 +26,55 @@ from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois, ser
 from wherenext.app.feedback.schemas import Rates
 from wherenext.app.fields import EARLIEST_TIME
 
-# Past this many lists, rates come from an even sample of about this size.
+# Past this many lists, or bytes of their places' keys, rates come from an even sample of that size.
 _SAMPLE = 20_000
+_SAMPLE_BYTES = 2 << 20
 _GROUP = served_lists.c["model_version", "strategy"]
-
-
-def _acted_on_a_listed_place(table: Table, days: int) -> ColumnElement[bool]:
-    return (
-        (table.c.user_key == served_lists.c.user_key)
-        & table.c.time.between(served_lists.c.time, served_lists.c.time + days * DAY)
-        & served_lists.c.pois.contains("," + cast(table.c.poi_key, Text) + ",")
-    )
-
-
 _IS_CLICK = feedback.c.kind == "click"
-_CLICKED = served_lists.c.request_id.in_(select(feedback.c.request_id).where(_IS_CLICK)) | (
-    exists().where(
-        _IS_CLICK, feedback.c.request_id.is_(None), _acted_on_a_listed_place(feedback, days=1)
+
+
+def _acted_on_a_listed_place(
+    dialect: str, table: Table, *where: ColumnElement[bool], days: int
+) -> ColumnElement[bool]:
+    """One probe of the primary key for each listed place, however long the user's history is."""
+    elements = func.json_each if dialect == "sqlite" else func.json_array_elements_text
+    array: ColumnElement[Any] = "[" + func.trim(served_lists.c.pois, ",", type_=Text) + "]"
+    listed = elements(array if dialect == "sqlite" else cast(array, JSON)).table_valued("value")
+    first = select(func.min(table.c.time)).where(
+        table.c.user_key == served_lists.c.user_key,
+        table.c.poi_key == cast(listed.c.value, Integer),
+        table.c.time >= served_lists.c.time,
+        *where,
     )
-)
-_VISITED = exists().where(_acted_on_a_listed_place(checkins, days=7))
-_OUTCOMES = select(
-    *_GROUP,
-    func.count(),
-    func.count(case((_CLICKED, 1))),
-    func.count(served_lists.c.user_key),
-    func.count(case((_VISITED, 1))),
-).group_by(*_GROUP)
+    soon = first.correlate_except(table).scalar_subquery() <= served_lists.c.time + days * DAY
+    return exists().select_from(listed).where(soon).correlate(served_lists)
+
+
+def _outcomes(dialect: str) -> Select[Any]:
+    named = served_lists.c.request_id.in_(select(feedback.c.request_id).where(_IS_CLICK))
+    unnamed = _IS_CLICK, feedback.c.request_id.is_(None)
+    clicked = named | _acted_on_a_listed_place(dialect, feedback, *unnamed, days=1)
+    visited = _acted_on_a_listed_place(dialect, checkins, days=7)
+    counts = (case((clicked, 1)), served_lists.c.user_key, case((visited, 1)))
+    return select(*_GROUP, func.count(), *map(func.count, counts)).group_by(*_GROUP)
 
 
 def read_rates(connection: Connection) -> list[Rates]:
     """Most recently served first."""
-    counting = select(*_GROUP, func.count()).group_by(*_GROUP)
+    length = func.coalesce(func.sum(func.length(served_lists.c.pois)), 0)
+    counting = select(*_GROUP, func.count(), length).group_by(*_GROUP)
     totals: Sequence[Any] = connection.execute(
         counting.order_by(func.max(served_lists.c.id).desc())
     ).all()
-    stride = 1 + sum(lists for *_, lists in totals) // _SAMPLE
-    sample = connection.execute(_OUTCOMES.where(served_lists.c.time % stride == 0))
+    all_lists, all_bytes = (sum(group[column] for group in totals) for column in (2, 3))
+    stride = 1 + max(all_lists // _SAMPLE, all_bytes // _SAMPLE_BYTES)
+    sampled_lists = served_lists.c.time % stride == 0
+    sample: Iterable[Any] = connection.execute(
+        _outcomes(connection.dialect.name).where(sampled_lists)
+    )
     outcomes = {(version, strategy): counts for version, strategy, *counts in sample}
     rates = []
-    for version, strategy, lists in totals:
+    for version, strategy, lists, _ in totals:
         sampled, clicked, known, visited = outcomes.get((version, strategy), [0] * 4)
         rates.append(
             Rates(

@@ -1,6 +1,6 @@
 """Feedback in SQL."""
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from wherenext.app.database.clock import now
 from wherenext.app.database.tables import feedback, pois
@@ -19,15 +19,17 @@ def store_feedback(change: WriteTransaction, user_id: str, sent: Feedback) -> St
     if kind.cancels:
         theirs = delete(feedback).filter_by(user_key=row["user_key"], poi_key=poi_key)
         change.connection.execute(theirs.where(feedback.c.kind.in_(kind.cancels)))
-    same = select(feedback.c.time, feedback.c.request_id).filter_by(**row)
-    earlier = change.connection.execute(same).all()
     # A click counts once in each list, and the others once in all, so a retry is safe.
-    request_id = sent.request_id
-    repeats = [e for e in earlier if kind.once or (request_id and e.request_id == request_id)]
-    if repeats:
-        time, request_id = repeats[0]
+    request_id, repeat = sent.request_id, None
+    if kind.once or request_id:
+        same = select(feedback.c.time, feedback.c.request_id).filter_by(**row)
+        same = same if kind.once else same.filter_by(request_id=request_id)
+        repeat = change.connection.execute(same.limit(1)).first()
+    if repeat:
+        time, request_id = repeat
     else:
-        time = max([now(), *(e.time + 1 for e in earlier)])
+        latest = change.connection.scalar(select(func.max(feedback.c.time)).filter_by(**row))
+        time = max(now(), (latest or 0) + 1)
         change.connection.execute(insert(feedback), row | {"time": time, "request_id": request_id})
     return StoredFeedback(
         poi_id=sent.poi_id, kind=sent.kind, request_id=request_id, timestamp=from_micros(time)

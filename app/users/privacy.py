@@ -1,34 +1,52 @@
 """Exports, erases and merges a user's data."""
 
 from collections import Counter
+from collections.abc import Iterable
 
+import orjson
+from pydantic import BaseModel
 from sqlalchemy import Connection, delete, func, select, update
 
+from wherenext.app.checkins.positions import forget_positions
 from wherenext.app.checkins.store import newest_first, stored_checkin
 from wherenext.app.database.batches import IN_VALUES, execute_in_chunks
 from wherenext.app.database.merging import move_events
-from wherenext.app.database.tables import checkins, feedback, pois, served_lists, users
+from wherenext.app.database.scrub import request_scrub
+from wherenext.app.database.tables import (
+    checkin_aliases,
+    checkins,
+    feedback,
+    pois,
+    served_lists,
+    users,
+)
+from wherenext.app.database.tombstones import add_tombstones, any_import_runs
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.database.users import bump_or_add_user, find_user
 from wherenext.app.feedback.store import read_feedback
 from wherenext.app.fields import from_micros
 from wherenext.app.pois.store import add_visits
 from wherenext.app.problem import Problem
-from wherenext.app.users.schemas import Merged, ServedList, UserExport
+from wherenext.app.users.schemas import Merged, ServedList
 
 _POI_IDS = select(pois.c.key, pois.c.poi_id).where(pois.c.key.in_(IN_VALUES))
 
 
-def read_user(connection: Connection, user_id: str) -> UserExport:
+def export_json(connection: Connection, user_id: str) -> bytes:
+    """A `UserExport`. It is written row by row, so that a long one never holds the interpreter."""
     user_key = find_user(connection, user_id)
     if user_key is None:
         raise Problem("Nothing is stored about this user.", status=404, field="user_id")
-    return UserExport(
-        user_id=user_id,
-        checkins=[stored_checkin(row) for row in connection.execute(newest_first(user_key))],
-        feedback=read_feedback(connection, user_key),
-        served_lists=_served_lists(connection, user_key),
-    )
+    parts: dict[str, Iterable[BaseModel]] = {
+        "checkins": map(stored_checkin, connection.execute(newest_first(user_key)).all()),
+        "feedback": read_feedback(connection, user_key),
+        "served_lists": _served_lists(connection, user_key),
+    }
+    arrays = {
+        name: [orjson.Fragment(row.model_dump_json()) for row in rows]
+        for name, rows in parts.items()
+    }
+    return orjson.dumps({"user_id": user_id, **arrays})
 
 
 def _served_lists(connection: Connection, user_key: int) -> list[ServedList]:
@@ -47,27 +65,35 @@ def _served_lists(connection: Connection, user_key: int) -> list[ServedList]:
 def erase_user(change: WriteTransaction, user_id: str) -> None:
     """The key is never reused, so no model version or cache can be linked to the user again."""
     if (key := _retire(change, user_id)) is not None:
-        _recount(change, before=[_visits(change, key)], after=Counter())
-        _delete_rows(change, key)
+        visits = _visits(change, key)
+        _recount(change, before=[visits], after=Counter())
+        forget_positions(change, visits)
+        for table in (checkins, checkin_aliases, feedback, served_lists):
+            change.connection.execute(delete(table).filter_by(user_key=key))
 
 
 def merge_users(change: WriteTransaction, from_user_id: str, into_user_id: str) -> Merged:
-    if (source := _retire(change, from_user_id)) is None:
+    connection = change.connection
+    if find_user(connection, from_user_id) is None and not any_import_runs(connection):
         return Merged(checkins=0)
     target = bump_or_add_user(change, into_user_id)
+    if (source := _retire(change, from_user_id, merged_into=target)) is None:
+        return Merged(checkins=0)
     before = [_visits(change, source), _visits(change, target)]
-    moved = move_events(change.connection, "user_key", source, target)
+    moved = move_events(connection, "user_key", source, target)
     _recount(change, before, after=_visits(change, target))
-    change.connection.execute(
-        update(served_lists).filter_by(user_key=source).values(user_key=target)
-    )
+    for table in (checkin_aliases, served_lists):
+        connection.execute(update(table).filter_by(user_key=source).values(user_key=target))
     return Merged(checkins=moved)
 
 
-def _retire(change: WriteTransaction, user_id: str) -> int | None:
+def _retire(change: WriteTransaction, user_id: str, merged_into: int | None = None) -> int | None:
     """Comes first: once this row is gone, no replica records another list for the user."""
+    add_tombstones(change, user_id, merged_into)
     retiring = delete(users).where(users.c.user_id == user_id).returning(users.c.key)
-    return change.connection.scalar(retiring)
+    if (key := change.connection.scalar(retiring)) is not None:
+        request_scrub(change.connection)
+    return key
 
 
 def _visits(change: WriteTransaction, user_key: int) -> Counter[int]:
@@ -83,8 +109,3 @@ def _recount(change: WriteTransaction, before: list[Counter[int]], after: Counte
         visitors.subtract(user.keys())
         visits.subtract(user)
     add_visits(change, visitors, visits)
-
-
-def _delete_rows(change: WriteTransaction, user_key: int) -> None:
-    for table in (checkins, feedback, served_lists):
-        change.connection.execute(delete(table).filter_by(user_key=user_key))

@@ -55,4 +55,4 @@ async def get_overview(
     request: Request, days: Annotated[int, Query(ge=1, le=3660)] = 90
 ) -> Overview:
     """Totals, check-ins per day, the share of fallback answers, and click and visit rates."""
-    return await state_of(request).read(lambda sql: read_overview(sql, days))
+    return await state_of(request).read(lambda sql: read_overview(sql, days), "overview")

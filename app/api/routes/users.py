@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 
 from wherenext.app.api.state import state_of
 from wherenext.app.fields import Text, TextId
 from wherenext.app.problem import Problem
-from wherenext.app.users.privacy import erase_user, merge_users, read_user
+from wherenext.app.users.privacy import erase_user, export_json, merge_users
 from wherenext.app.users.schemas import Merge, Merged, UserExport, Users
 from wherenext.app.users.search import find_users
 
@@ -20,10 +20,11 @@ async def delete_user(request: Request, user_id: TextId) -> None:
     await state_of(request).writer.edit(lambda change: erase_user(change, user_id))
 
 
-@router.get("/users/{user_id}/export")
-async def export_user(request: Request, user_id: TextId) -> UserExport:
+@router.get("/users/{user_id}/export", response_model=UserExport)
+async def export_user(request: Request, user_id: TextId) -> Response:
     """Everything that is stored about the user."""
-    return await state_of(request).read(lambda sql: read_user(sql, user_id))
+    export = await state_of(request).read(lambda sql: export_json(sql, user_id), "export")
+    return Response(export, media_type="application/json")
 
 
 @router.post("/users/{user_id}/merge")

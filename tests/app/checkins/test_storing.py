@@ -43,6 +43,45 @@ def test_a_date_without_hyphens_is_not_a_second_in_1970(client):
     assert history(client, "u")[0]["timestamp"] == "2023-11-14T00:00:00Z"
 
 
+def test_a_date_sent_as_a_number_is_refused(client):
+    for digits in (20240314, 20240314.0, 202403141805, "202403141805", 20240314180500):
+        refused = client.post("/checkins", json=ONE | {"timestamp": digits})
+        assert problem(refused) == (422, "timestamp")
+        assert "looks like a date" in refused.json()["detail"]
+
+
+def test_a_position_of_0_0_is_unknown_but_a_list_can_be_asked_for_there(client):
+    nowhere = {"lat": 0, "lon": 0.0}
+    post(client, "/checkins", ONE | nowhere, 201)
+    refused = client.post("/checkins", json=ONE | nowhere | {"poi_id": "new"})
+    assert problem(refused) == (422, "poi_id")
+    assert get(client, "/users/v/recommendations", **nowhere)["items"][0]["distance_km"] > 5000
+
+
+def test_a_retry_with_only_the_id_of_a_duplicate_is_stored_once(client):
+    timed = ONE | {"timestamp": START}
+    post(client, "/checkins", timed | {"checkin_id": "first"}, 201)
+    post(client, "/checkins", timed | {"checkin_id": "second"}, 201)
+    retry = post(client, "/checkins", ONE | {"checkin_id": "second"}, 201)
+    assert retry == {"stored": 0, "duplicates": 1, "checkin_ids": ["first"]}
+    reused = client.post("/checkins", json=ONE | {"poi_id": "p1", "checkin_id": "second"})
+    assert problem(reused) == (409, "checkin_id")
+
+    post(client, "/users/v/merge", {"from_user_id": "u"})
+    post(client, "/pois/p1/merge", {"from_poi_id": "p0"})
+    moved = {"user_id": "v", "poi_id": "p0", "checkin_id": "second"}
+    assert post(client, "/checkins", moved, 201)["stored"] == 0
+    assert client.delete("/users/v/checkins/second").status_code == 204
+    assert post(client, "/checkins", ONE | {"checkin_id": "second"}, 201)["stored"] == 1
+
+
+def test_checkins_without_a_time_stay_distinct_when_replicas_read_the_same_time(
+    client, monkeypatch
+):
+    monkeypatch.setattr("wherenext.app.checkins.ingest.now", lambda: START * 10**6)
+    assert [post(client, "/checkins", [ONE, ONE], 201)["stored"] for _ in range(2)] == [2, 2]
+
+
 def test_the_id_from_a_receipt_makes_a_retry_safe_too(client):
     [given] = post(client, "/checkins", ONE, 201)["checkin_ids"]
     again = post(client, "/checkins", ONE | {"checkin_id": given}, 201)
@@ -132,7 +171,7 @@ def test_bad_input_names_its_field_and_stores_nothing(client):
 
 def test_the_largest_batch_is_stored_once(client):
     batch = [
-        {"user_id": n, "poi_id": f"new{n % 900}", "lat": 0, "lon": 0, "timestamp": START}
+        {"user_id": n, "poi_id": f"new{n % 900}", "lat": 1, "lon": 0, "timestamp": START}
         for n in range(MAX_BATCH)
     ]
     assert post(client, "/checkins", batch, 201)["stored"] == MAX_BATCH

@@ -34,6 +34,7 @@ def test_mistakes_get_one_line_that_names_the_fix(wherenext):
         assert "--port" in fails("serve", "--port", taken.getsockname()[1])
 
 
+@pytest.mark.backend("postgresql")  # where the lock holds up only changes of users' data
 def test_an_import_that_is_stopped_leaves_no_rows_behind(
     wherenext, database, tmp_path, monkeypatch
 ):

@@ -69,6 +69,15 @@ def test_the_record_of_served_lists_is_bounded(settings, open_client, database, 
         assert overview(client)["served_lists"] == 0
 
 
+def test_the_record_of_served_lists_is_bounded_in_bytes(client, monkeypatch):
+    monkeypatch.setattr("wherenext.app.feedback.impressions.MAX_BYTES", 100)
+    add_places(client, 21)
+    visit(client, "u", "p0")
+    for _ in range(2):
+        post(client, "/recommendations/batch", {"user_ids": ["u"] * 9, "k": 20})
+        assert overview(client)["served_lists"] == 2  # of 52 bytes each
+
+
 def test_checkins_per_day_count_back_from_the_newest(client):
     assert overview(client)["checkins_per_day"] == []
     add_places(client, 1)

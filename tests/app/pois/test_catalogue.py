@@ -68,7 +68,7 @@ def test_a_deleted_place_keeps_its_checkins_and_comes_back(client):
 
 def test_a_place_made_by_a_checkin_goes_public_with_its_third_visitor(client):
     def after_visit_of(user):
-        post(client, "/checkins", {"user_id": user, "poi_id": "p", "lat": 0, "lon": 0}, 201)
+        post(client, "/checkins", {"user_id": user, "poi_id": "p", "lat": 1, "lon": 1}, 201)
         return get(client, "/pois/p")["visibility"]
 
     assert [after_visit_of(user) for user in "aabc"] == ["held_back"] * 3 + ["public"]

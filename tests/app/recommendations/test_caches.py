@@ -32,7 +32,7 @@ def test_other_peoples_visits_to_a_public_place_keep_an_answer_cached(
 
     monkeypatch.setattr(replica, "POLL_SECONDS", 1e9)
     with open_client(settings) as client:
-        post(client, "/checkins", {"user_id": "a", "poi_id": "p", "lat": 0, "lon": 0}, 201)
+        post(client, "/checkins", {"user_id": "a", "poi_id": "p", "lat": 1, "lon": 1}, 201)
         client.patch("/pois/p", json={"private": False})
         assert recommended(client, "u") == ["p"]
         before = hits()

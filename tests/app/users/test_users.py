@@ -40,6 +40,26 @@ def test_an_export_holds_everything_and_erasure_leaves_nothing(client, database)
     assert len(recommended(client, "u")) == 4
 
 
+def test_the_position_that_only_a_checkin_gave_goes_with_the_last_visitor(
+    client, settings, open_client
+):
+    def position(poi_id):
+        return get(replica, f"/pois/{poi_id}")["lat"]
+
+    at = {"lat": 48.1, "lon": 11.5}
+    post(client, "/pois", [{"poi_id": "flat", "category": "Home"} | at, {"poi_id": "listed"} | at])
+    visits = ["u", "own"], ["u", "shared"], ["v", "shared"], ["u", "flat"], ["u", "listed"]
+    sent = [{"user_id": user_id, "poi_id": poi_id} | at for user_id, poi_id in visits]
+    shared = post(client, "/checkins", sent, 201)["checkin_ids"][2]
+    with open_client(settings) as replica:
+        client.delete("/users/u")
+        assert list(map(position, ["own", "flat", "shared", "listed"])) == [None, None, 48.1, 48.1]
+        client.delete(f"/users/v/checkins/{shared}")
+        assert position("shared") is None
+        post(client, "/checkins", {"user_id": "w", "poi_id": "own", "lat": 1, "lon": 2}, 201)
+        assert position("own") == 1
+
+
 def test_erasure_stops_the_records_that_another_replica_has_queued(
     client, database, settings, open_client
 ):
