@@ -30,13 +30,20 @@ _BY_ID = VISITS_WITH_ALIASES.where(checkin_aliases.c.checkin_id.in_(IN_VALUES)).
 _IN_SPANS = """
     WITH sent (user_key, poi_key, since, until) AS (VALUES {rows})
     SELECT sent.user_key, sent.poi_key, c.time, c.checkin_id, c.rating
-    FROM sent LEFT JOIN checkins c
-        ON c.user_key = sent.user_key AND c.poi_key = sent.poi_key
-        AND c.time BETWEEN sent.since AND sent.until
+    FROM sent LEFT JOIN {join}
     WHERE (
         SELECT min(time) FROM checkins WHERE user_key = sent.user_key AND poi_key = sent.poi_key
     ) IS NOT NULL
 """
+_IN_SPAN = """
+    c.user_key = sent.user_key AND c.poi_key = sent.poi_key
+    AND c.time BETWEEN sent.since AND sent.until
+"""
+_JOINS = {
+    "sqlite": f"checkins c ON {_IN_SPAN}",
+    # OFFSET keeps the planner from a hash join, which would read all of a pair's check-ins.
+    "postgresql": f"LATERAL (SELECT * FROM checkins c WHERE {_IN_SPAN} OFFSET 0) c ON true",
+}
 
 
 class CheckinKey(NamedTuple):
@@ -78,7 +85,8 @@ def read_existing(
             keys = user_keys[checkin.user_id], poi_keys[checkin.poi_id]
             ids[keys] = checkin.user_id, checkin.poi_id
             spans.update(keys + span for span in _spans(checkin, known, now))
-    for user_key, poi_key, time, id, rating in select_for_rows(connection, _IN_SPANS, spans):
+    statement = _IN_SPANS.replace("{join}", _JOINS[connection.dialect.name])
+    for user_key, poi_key, time, id, rating in select_for_rows(connection, statement, spans):
         known.pairs.add(pair := ids[user_key, poi_key])
         if time is not None:
             visit = CheckinKey(*pair, time)
