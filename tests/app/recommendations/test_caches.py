@@ -65,8 +65,8 @@ def test_replicas_share_expiring_answers_through_redis(
     ):
         populate(one)
         expected = recommended(one, "u0")
-        eventually(lambda: r.keys("*answer*"))
-        [key] = r.keys("*answer*")
+        eventually(lambda: r.keys("*response*"))
+        [key] = r.keys("*response*")
         assert 0 < r.ttl(key) <= 60
         r.set(key, r.get(key).replace(b"Place", b"Shared"), keepttl=True)
         assert "Shared" in other.get("/users/u0/recommendations").text
