@@ -31,6 +31,7 @@ class SstglConfig(BaseModel):
     geohash_precision: int = Field(6, ge=1, le=12)  # K_S
     window_hours: float = Field(2, gt=0, le=24 * 366)  # K_T
     drop_ratio: float = Field(0.1, ge=0, lt=1)
+    drop_when_adding: bool = True  # in equations 9 and 11, SEP and TEP only add edges
     spatial_ratio: float = Field(0.3, ge=0, le=4)  # r
     temporal_ratio: float = Field(0.3, ge=0, le=4)
     # The paper's r is a share of all implicit edges, which is quadratic in a crowded cell.
@@ -82,6 +83,7 @@ TUNED_IN_PAPER: dict[str, Any] = {
 PAPER: dict[str, Any] = {
     "precision": "float32",
     "negatives": 1,
+    "drop_when_adding": False,
     "ratio_of": "implicit",
     "positives": 1,
     "cosine": False,

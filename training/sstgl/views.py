@@ -30,10 +30,12 @@ class Views:
         self.similarities = [similarity for similarity in self.ratios if similarity]
 
     def draw(self, rng: np.random.Generator) -> csr_array:
-        """Drops some edges and, for SEP and TEP, adds implicit ones."""
-        kept = rng.random(len(self.edges)) >= self.config.drop_ratio
+        """SEP and TEP add implicit edges, and the other variants drop real ones."""
+        adding = self.similarities and self.config.variant not in PRETEXT
+        dropping = self.config.drop_when_adding or not adding
+        kept = rng.random(len(self.edges)) >= self.config.drop_ratio * dropping
         parts = [(self.edges.user[kept], self.edges.poi[kept])]
-        if self.config.variant not in PRETEXT:
+        if adding:
             implicit = self._sampled if self.config.ratio_of == "edges" else self._enumerated
             parts += [implicit(similarity, rng) for similarity in self.similarities]
         user, poi = (np.concatenate(ends) for ends in zip(*parts, strict=True))

@@ -59,10 +59,22 @@ def test_a_view_adds_only_implicit_edges(variant, ratio_of):
     assert 0 < view[implicit].mean() < 0.75
 
 
-@pytest.mark.parametrize("variant", ["sgl", "scl", "tcl"])
-def test_the_other_variants_only_drop_edges(variant):
+@pytest.mark.parametrize("variant", ["sep", "tep"])
+def test_as_published_sep_and_tep_keep_every_real_edge(variant):
     edges = Edges(data := villages())
-    config = SstglConfig(variant=variant, drop_ratio=0.3)
+    published, ours = (
+        Views(data, edges, preset(variant=variant)).draw(np.random.default_rng(0))
+        for preset in (SstglConfig.paper, SstglConfig)
+    )
+    assert (published < edges.matrix).nnz == 0 < (published > edges.matrix).nnz
+    assert (ours < edges.matrix).nnz > 0
+
+
+@pytest.mark.parametrize("preset", [SstglConfig, SstglConfig.paper])
+@pytest.mark.parametrize("variant", ["sgl", "scl", "tcl"])
+def test_the_other_variants_only_drop_edges(variant, preset):
+    edges = Edges(data := villages())
+    config = preset(variant=variant, drop_ratio=0.3)
     view = Views(data, edges, config).draw(np.random.default_rng(0))
     assert (view > edges.matrix).nnz == 0
     assert view.nnz / len(edges) == pytest.approx(0.7, abs=0.05)
