@@ -1,8 +1,11 @@
 """The training loop, Algorithm 1, with early stopping."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
+from wherenext.recommender.pois import PoiRow, PoiTable
 from wherenext.training.config import Progress, silent
 from wherenext.training.dataset import Dataset
 from wherenext.training.evaluation.metrics import recall
@@ -15,7 +18,8 @@ from wherenext.training.sstgl.objective import Objective
 
 class Validation:
     def __init__(self, known: Dataset, later: Dataset, config: SstglConfig) -> None:
-        self.visited, self.k = visits(known), config.stop_cutoff
+        self.pois, self.k = np.unique(known.poi), config.stop_cutoff
+        self.visited = visits(known)[:, self.pois]
         users, targets = new_visits(known, later)
         # The same users whatever the seed, so that runs can be compared.
         sample = np.random.default_rng(0).permutation(len(users))[: config.validation_users]
@@ -25,8 +29,10 @@ class Validation:
         return len(self.users) > 0
 
     def recall(self, embeddings: Embeddings) -> float:
-        rankings = rank_unvisited(embeddings.scores, self.visited, self.users, self.k)
-        return recall(rankings, self.targets, self.k)
+        """Ranks only the places that have a vector."""
+        scores = replace(embeddings, pois=embeddings.pois[self.pois]).scores
+        best = rank_unvisited(scores, self.visited, self.users, self.k)
+        return recall(np.append(self.pois, -1)[best], self.targets, self.k)
 
 
 INITIAL_SCALE = 0.1
@@ -65,17 +71,23 @@ def fit(
 
 
 class Trainer:
+    """Its graph holds only the visited places, which may be a small part of the catalogue."""
+
     def __init__(self, data: Dataset, config: SstglConfig, start: Embeddings | None = None) -> None:
         self.config, self.rng = config, np.random.default_rng(config.seed)
         use_cuda = config.device == "auto" and torch.cuda.is_available()
         device = torch.device("cuda" if use_cuda else "cpu")
-        self.objective = Objective(data, config, self.rng, device)
+        pois = np.unique(data.poi)
+        self._rows = np.concatenate([np.arange(data.n_users), data.n_users + pois])
+        self._shape = data.n_users + data.n_pois, config.dimensions
+        self.objective = Objective(_renumbered(data, pois), config, self.rng, device)
         self.edges = self.objective.edges
 
         shape = len(self.edges.degree), config.dimensions
         x = INITIAL_SCALE * self.rng.standard_normal(shape, dtype=np.float32)
         if start is not None:
-            np.copyto(x, start.weights, where=start.weights.any(axis=1, keepdims=True))
+            learnt = start.weights[self._rows]
+            np.copyto(x, learnt, where=learnt.any(axis=1, keepdims=True))
         x[self.edges.degree == 0] = 0
         self.x = torch.as_tensor(x, device=device)
         self.x.grad = self.objective.gradient
@@ -95,9 +107,22 @@ class Trainer:
 
     def embeddings(self, epoch: int, curve: Curve) -> Embeddings:
         z = self.objective.readout(self.objective.graph, self.average)
-        users, pois = np.split(_array(z), [self.edges.n_users])
-        return Embeddings(users, pois, _array(self.average), epoch, curve)
+        users, pois = np.split(self._padded(z), [self.edges.n_users])
+        return Embeddings(users, pois, self._padded(self.average), epoch, curve)
+
+    def _padded(self, table: torch.Tensor) -> np.ndarray:
+        """With a row of zeros for each place that nobody visited."""
+        padded = np.zeros(self._shape, np.float32)
+        padded[self._rows] = table.to("cpu", torch.float32).numpy()
+        return padded
 
 
-def _array(table: torch.Tensor) -> np.ndarray:
-    return table.to("cpu", torch.float32, copy=True).numpy()
+def _renumbered(data: Dataset, pois: np.ndarray) -> Dataset:
+    """With only these places, and only what SSTGL reads of them."""
+    table = data.pois
+    rows = (
+        PoiRow(row, table.lat[poi], table.lon[poi], region=table.region[poi])
+        for row, poi in enumerate(pois.tolist())
+    )
+    poi = np.searchsorted(pois, data.poi).astype(np.int32)
+    return replace(data, poi=poi, pois=PoiTable.from_rows(rows))

@@ -1,11 +1,13 @@
 """Fits run in a child, since other tests load faiss into this process."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from tests.training.sstgl.tiny import dataset, villages
-from wherenext.recommender.pois import PoiRow
+from wherenext.recommender.pois import PoiRow, PoiTable
 from wherenext.training.process import TorchProcess
 from wherenext.training.split import Split
 from wherenext.training.sstgl.config import VARIANTS, SstglConfig
@@ -45,6 +47,15 @@ def test_a_seed_gives_the_same_model_twice(fit):
     first, again, other = (fit(data, QUICK.replace(seed=seed), epochs=2) for seed in (1, 1, 2))
     assert np.array_equal(first.pois, again.pois) and np.array_equal(first.users, again.users)
     assert not np.array_equal(first.pois, other.pois)
+
+
+def test_places_that_nobody_visited_change_nothing(fit):
+    data = villages()
+    places = [PoiRow(key, 40.0 + key // 60, 10.0) for key in range(3 * data.n_pois)]
+    sparse = Split.by_time(replace(data, poi=3 * data.poi, pois=PoiTable.from_rows(places)))
+    plain, padded = (fit(split.train, QUICK, split.validation) for split in (SPLIT, sparse))
+    assert np.array_equal(padded.pois[::3], plain.pois) and padded.curve == plain.curve
+    assert not padded.pois[1::3].any()
 
 
 def test_it_stops_early_and_keeps_the_best_epoch(fit):
