@@ -71,18 +71,26 @@ def _suggest(trial: optuna.Trial, config: SstglConfig, variants: list[Variant]) 
         if name not in config.model_fields_set:
             changes[name] = trial.suggest_categorical(name, values)
 
-    def scale(name: str, factor: float) -> None:
+    def scale(name: str, factor: float, around: float | None = None) -> None:
         if name not in config.model_fields_set:
             ratio = trial.suggest_float(name, 1 / factor, factor, log=True)
-            changes[name] = float(f"{getattr(config, name) * ratio:.2g}")
+            changes[name] = float(
+                f"{(getattr(config, name) if around is None else around) * ratio:.2g}"
+            )
 
     choose("variant", *variants)
     variant = changes.get("variant", config.variant)
+    if variant != config.variant:
+        changes["links"] = config.linked  # or the paper's variants would lose for lack of them
     choose("layers", 2, 3, 4)
     scale("l2_weight", 3)
     scale("learning_rate", 2)
+    if config.linked:
+        scale("spatial_weight", 3)
+        scale("temporal_weight", 3)
+        choose("recency", 0.0, 1.5, 3.0)
     if variant != "lightgcn":
-        scale("ssl_weight", 4)
+        scale("ssl_weight", 4, around=config.contrast_weight)
         scale("temperature", 2.5)
         choose("drop_ratio", 0.0, 0.1, 0.3)
     if variant in SPATIAL:

@@ -11,6 +11,7 @@ import typer
 
 from benchmarks.commands import timed
 from benchmarks.data import FILES, load_split
+from benchmarks.sstgl.quality import LIGHTGCN, NO_LINKS
 from wherenext.app.database.engine import Database
 from wherenext.app.importing.importer import import_files
 from wherenext.app.importing.options import ImportOptions
@@ -24,9 +25,9 @@ from wherenext.training.process import TorchProcess
 from wherenext.training.split import Split
 from wherenext.training.sstgl.config import SstglConfig
 
-LIGHTGCN = SstglConfig(variant="lightgcn")
 TIMED = {
     "sstgl": SstglConfig(),
+    "sstgl no links": NO_LINKS,
     "lightgcn": LIGHTGCN,
     "lightgcn bpr": LIGHTGCN.replace(negatives=1),
 }
@@ -71,7 +72,7 @@ def compare_speed(split: Split, theirs: dict, whole: str) -> None:
         ours = {name: torch.call(timer, split.train, config) for name, config in TIMED.items()}
     print(format_table("RecBole, an epoch", theirs), format_table("Ours", ours), sep="\n")
     for name, times in ours.items():
-        peers = [row for peer, row in theirs.items() if (peer == "sgl") == (name == "sstgl")]
+        peers = [row for peer, row in theirs.items() if (peer == "sgl") == name.startswith("sstgl")]
         ratios = (min(row[clock] for row in peers) / times[clock] for clock in times)
         print("{}: {:.1f}× faster, and {:.1f}× in CPU time".format(name, *ratios))
     print(whole, flush=True)

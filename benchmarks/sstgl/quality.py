@@ -17,32 +17,28 @@ from wherenext.training.sstgl.config import SstglConfig
 from wherenext.training.sstgl.fit import Validation
 
 OURS = SstglConfig()
-BPR = OURS.replace(
+LIGHTGCN = OURS.replace(variant="lightgcn")
+# What each of the links, recency and the contrast is worth.
+METHODS = {
+    "lightgcn": LIGHTGCN,
+    "recency": LIGHTGCN.replace(links=True, spatial_weight=0, temporal_weight=0),
+    "links": LIGHTGCN.replace(links=True, recency=0),
+    "links-contrast": OURS.replace(recency=0),
+    "links-recency": LIGHTGCN.replace(links=True),
+    "step": OURS,
+}
+# The paper's methods. On validation data, all did best with the same shared settings.
+NO_LINKS = OURS.replace(links=False, positives=3)
+BPR = NO_LINKS.replace(
     negatives=1, learning_rate=0.02, l2_weight=0.0005, temperature=0.1, max_epochs=40
 )
-# On validation data, all three did best with the same shared settings.
-METHODS = {
-    "lightgcn": OURS.replace(variant="lightgcn"),
-    "sgl": OURS.replace(variant="sgl"),
-    "step": OURS,
+UNLINKED = {
+    "no-links": NO_LINKS,
+    **{variant: OURS.replace(variant=variant) for variant in ("sgl", "sep", "tep", "scl", "tcl")},
+    "dot-product": NO_LINKS.replace(cosine=False),
     "bpr-lightgcn": BPR.replace(variant="lightgcn", max_epochs=100, patience=30),
     "bpr-sgl": BPR.replace(variant="sgl"),
-    "bpr-step": BPR,
-}
-# Our defaults with one departure undone, and then with all of them undone.
-DEPARTURES = {
-    "one-positive": OURS.replace(positives=1),
-    "no-implicit-edges": OURS.replace(spatial_ratio=0, temporal_ratio=0),
-    "float32": OURS.replace(precision="float32"),
-    "no-averaging": OURS.replace(averaging=0),
-    "dot-product": OURS.replace(cosine=False),
-    "nodes-count-once": OURS.replace(weigh_by_degree=False, l2_weight=0.2, ssl_weight=0.2),
-    "full-denominator": OURS.replace(full_denominator=True),
-    "ratio-of-implicit": OURS.replace(ratio_of="implicit", spatial_ratio=0.1, temporal_ratio=0.1),
-    "paper-rates": OURS.replace(learning_rate=0.005, ssl_weight=0.05, l2_weight=0.00005),
-    "paper-stopping": OURS.replace(stop_cutoff=5, validation_users=None, max_epochs=1000),
-    **{variant: OURS.replace(variant=variant) for variant in ("sep", "tep", "scl", "tcl")},
-    "tcl-as-published": OURS.replace(variant="tcl", positives_in_denominator=False),
+    "bpr-no-links": BPR,
     "paper": SstglConfig.paper(),
 }
 
@@ -55,8 +51,7 @@ def main(
         experiment = Experiment(load_split(folder), "paper", TrainingConfig(), Policy(), torch)
         for row in rows or METHODS:
             runs = [
-                recalls(experiment, (METHODS | DEPARTURES)[row].replace(seed=n))
-                for n in range(seeds)
+                recalls(experiment, (METHODS | UNLINKED)[row].replace(seed=n)) for n in range(seeds)
             ]
             names = "validation@20", "test@20", "test@50"
             figures = map("{} {:.4f} ±{:.4f}".format, names, np.mean(runs, 0), np.std(runs, 0))

@@ -1,10 +1,10 @@
-"""SSTGL's settings. docs/sstgl.md has what each departure from the paper is worth."""
+"""SSTGL's settings. docs/sstgl.md sets them beside the paper's."""
 
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-# "step" is SEP and TEP together, with whichever of the two the data allows.
+# "step" is SEP and TEP together, with whichever of the two the data allows, and with links.
 Variant = Literal["lightgcn", "sgl", "sep", "tep", "scl", "tcl", "step"]
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
 SPATIAL: tuple[Variant, ...] = ("sep", "scl", "step")
@@ -27,6 +27,12 @@ class SstglConfig(BaseModel):
     layers: int = Field(3, ge=0, le=8)  # L
     negatives: int = Field(32, ge=1, le=1024)  # for each edge; 1 is BPR
 
+    # Space and time in the scored graph
+    links: bool | None = None  # None is yes for "step", and no for the paper's variants
+    spatial_weight: float = Field(3, ge=0, le=1000)
+    temporal_weight: float = Field(0.3, ge=0, le=1000)
+    recency: float = Field(1.5, ge=0, le=10)
+
     # The similarity matrices and the views
     geohash_precision: int = Field(6, ge=1, le=12)  # K_S
     window_hours: float = Field(2, gt=0, le=24 * 366)  # K_T
@@ -39,7 +45,7 @@ class SstglConfig(BaseModel):
 
     # The contrastive loss
     temperature: float = Field(0.07, gt=0)  # τ
-    positives: int = Field(3, ge=1, le=64)  # Q_S and Q_T; the first is the place itself
+    positives: int = Field(1, ge=1, le=64)  # Q_S and Q_T; the first is the place itself
     negative_share: float = Field(0.05, gt=0, le=1)  # ρ
     cosine: bool = True  # or the paper's dot product
     positives_in_denominator: bool = True  # as in equation 14, but not in 12 and 13
@@ -48,7 +54,7 @@ class SstglConfig(BaseModel):
 
     # The objective
     poi_weight: float = Field(1, ge=0)  # α
-    ssl_weight: float = Field(0.05, ge=0)  # λ1
+    ssl_weight: float | None = Field(None, ge=0)  # λ1; see `contrast_weight`
     l2_weight: float = Field(0.015, ge=0)  # λ2
     weigh_by_degree: bool = True  # a node counts once for each edge in the two terms above
 
@@ -60,6 +66,16 @@ class SstglConfig(BaseModel):
     patience: int = Field(10, ge=1)
     stop_cutoff: int = Field(20, ge=1)  # the k of the Recall@k that is watched
     validation_users: int | None = Field(2000, ge=1)  # None for all
+
+    @property
+    def linked(self) -> bool:
+        return self.variant == "step" if self.links is None else self.links
+
+    @property
+    def contrast_weight(self) -> float:
+        """λ1. Links do part of the contrast's work, so by default it is lighter with them."""
+        default = 0.03 if self.linked else 0.05
+        return default if self.ssl_weight is None else self.ssl_weight
 
     @classmethod
     def paper(cls, **changes: Any) -> "SstglConfig":
@@ -83,6 +99,7 @@ TUNED_IN_PAPER: dict[str, Any] = {
 PAPER: dict[str, Any] = {
     "precision": "float32",
     "negatives": 1,
+    "links": False,
     "drop_when_adding": False,
     "ratio_of": "implicit",
     "positives": 1,

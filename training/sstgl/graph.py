@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array
 from torch.nn.functional import embedding_bag
 
 # `embedding_bag` allocates its result, and a small one reuses the memory of the one before.
@@ -10,26 +10,30 @@ NODES_AT_ONCE = 32_768
 
 
 class Graph:
-    """A user-POI graph. Its nodes are the users, then the POIs."""
+    """Weighted edges from users to POIs, and links between POIs. The users are the first nodes."""
 
-    def __init__(self, edges: csr_array, device: torch.device, dtype: torch.dtype) -> None:
-        by_poi = edges.tocsc()
-        neighbours = np.concatenate([edges.indices + edges.shape[0], by_poi.indices])
-        offsets = np.concatenate([edges.indptr[:-1], by_poi.indptr + edges.nnz])
-        degree = np.diff(offsets)
-        scale = np.maximum(degree, 1).astype(np.float32) ** -0.5
+    def __init__(
+        self,
+        edges: csr_array,
+        device: torch.device,
+        dtype: torch.dtype,
+        links: csr_array | None = None,
+    ) -> None:
+        no_friends, no_links = (csr_array((n, n), dtype=np.float32) for n in edges.shape)
+        quarters = [[no_friends, edges], [edges.T.tocsr(), no_links if links is None else links]]
+        adjacency = block_array(quarters, format="csr", dtype=np.float32)
+        scale = np.maximum(adjacency.sum(axis=1), 1) ** -0.5
         self._blocks = []
-        for first in range(0, len(degree), NODES_AT_ONCE):
+        for first in range(0, len(scale), NODES_AT_ONCE):
             nodes = slice(first, first + NODES_AT_ONCE)
-            starts = offsets[first : nodes.stop + 1]
-            others = neighbours[starts[0] : starts[-1]]
-            weights = np.repeat(scale[nodes], degree[nodes]) * scale[others]
+            rows = adjacency[nodes]
+            weights = np.repeat(scale[nodes], np.diff(rows.indptr)) * scale[rows.indices]
             self._blocks.append(
                 (
                     nodes,
-                    torch.as_tensor(others, dtype=torch.int32, device=device),
-                    torch.as_tensor(starts[:-1] - starts[0], dtype=torch.int32, device=device),
-                    torch.as_tensor(weights, dtype=dtype, device=device),
+                    torch.as_tensor(rows.indices, dtype=torch.int32, device=device),
+                    torch.as_tensor(rows.indptr[:-1], dtype=torch.int32, device=device),
+                    torch.as_tensor(weights * rows.data, dtype=dtype, device=device),
                 )
             )
 

@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 from wherenext.training.dataset import Dataset
 from wherenext.training.sstgl.config import SstglConfig
 from wherenext.training.sstgl.graph import Graph, Readout
+from wherenext.training.sstgl.links import poi_links, recency_weights
 from wherenext.training.sstgl.losses import contrastive_loss, ranking_loss
 from wherenext.training.sstgl.sampling import Contrast, Edges, Pretext
 from wherenext.training.sstgl.views import Views
@@ -39,53 +40,62 @@ class Objective:
         self.config, self.rng, self.device = config, rng, device
         self.edges = Edges(data)
         self.dtype = getattr(torch, config.precision)
-        self.graph = Graph(self.edges.matrix, device, self.dtype)
+        weights = recency_weights(data, config.recency if config.linked else 0)
+        links = poi_links(data, config) if config.linked else None
+        self.graph = Graph(weights, device, self.dtype, links)
+        self._edge_weights = weights.data.astype(np.float32)  # in the order of `edges`
         self.views = Views(data, self.edges, config)
         self.pretext = Pretext(self.edges, self.views.similarities, config)
         self.view_graphs: list[Graph] = []
         shape = len(self.edges.degree), config.dimensions
         self.readout = Readout(shape, config.layers, device, self.dtype)
         self.gradient = torch.zeros(shape, device=device)  # of the last call, by x
-        self._slopes = torch.zeros(shape, device=device)  # of one loss, by a readout
+        self._slopes = torch.zeros(shape, device=device)  # by a readout, until backpropagated
         counted = self.edges.degree if config.weigh_by_degree else self.edges.degree > 0
         decay = 2 * config.l2_weight * counted[:, None] / max(len(self.edges), 1)
         self._decay = torch.as_tensor(decay, dtype=torch.float32, device=device)
 
     def redraw_views(self) -> None:
+        """With links, the scored graph is itself the first view, which saves a propagation."""
         if self.config.variant != "lightgcn":
-            self.view_graphs.clear()
-            for _ in range(2):
+            self.view_graphs = [self.graph] if self.config.linked else []
+            while len(self.view_graphs) < 2:
                 self.view_graphs.append(Graph(self.views.draw(self.rng), self.device, self.dtype))
 
     def __call__(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
         """`x` is layer 0 of every node, and `batch` is [groups, size] edges."""
-        loss = self._penalty(x) + self._ranking(x, batch)
-        return loss + self._self_supervised(x) if self.view_graphs else loss
+        z = self.readout(self.graph, x)
+        loss = self._penalty(x) + self._ranking(z, batch)
+        if not self.view_graphs:
+            self._backpropagate(self.graph)
+            return loss
+        if self.view_graphs[0] is not self.graph:
+            self._backpropagate(self.graph)
+            z = self.readout(self.view_graphs[0], x)
+        return loss + self._self_supervised(x, z)
 
     def _penalty(self, x: torch.Tensor) -> torch.Tensor:
         torch.mul(x, self._decay, out=self.gradient)
         return x.flatten() @ self.gradient.flatten() / 2
 
-    def _ranking(self, x: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
-        """The mean of equation 6's terms."""
+    def _ranking(self, z: torch.Tensor, batch: np.ndarray) -> torch.Tensor:
+        """The weighted mean of equation 6's terms. Their gradient is left in `_slopes`."""
         users, pois, n = self.edges.user[batch], self.edges.poi[batch], self.edges.n_users
         negatives = self.edges.unvisited(users.ravel(), self.rng).reshape(batch.shape)
-        z, total = self.readout(self.graph, x), x.new_zeros(())
-        self._slopes.zero_()
+        weights = torch.as_tensor(self._edge_weights[batch] / batch.size, device=self.device)
+        total = weights.new_zeros(())
         for some in np.array_split(np.arange(len(batch)), -(-batch.size // EDGES_AT_ONCE)):
             rows = [Rows(z, nodes) for nodes in (users[some], n + pois[some], n + negatives[some])]
-            loss = ranking_loss(*(each.vectors for each in rows)).sum() / batch.size
+            loss = (ranking_loss(*(each.vectors for each in rows)) * weights[some]).sum()
             loss.backward()
             total += loss.detach()
             for each in rows:
                 each.add_gradient_to(self._slopes)
-        self._backpropagate(self.graph)
         return total
 
-    def _self_supervised(self, x: torch.Tensor) -> torch.Tensor:
-        """Equation 15."""
+    def _self_supervised(self, x: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
+        """Equation 15. `z` is the readout of the first view."""
         tasks = self.pretext.users(self.rng), self.pretext.pois(self.rng)
-        z = self.readout(self.view_graphs[0], x)
         anchors = [Rows(z, task.anchors) for task in tasks]
         z = self.readout(self.view_graphs[1], x)
         positives = [Rows(z, task.positives) for task in tasks]
@@ -93,11 +103,10 @@ class Objective:
         user_loss, poi_loss = map(
             self._contrast, tasks, zip(anchors, positives, others, strict=True)
         )
-        weight = self.config.ssl_weight / len(self.edges)
+        weight = self.config.contrast_weight / len(self.edges)
         loss = weight * (user_loss + self.config.poi_weight * poi_loss)
         loss.backward()
         for graph, rows in zip(self.view_graphs, (anchors, positives + others), strict=True):
-            self._slopes.zero_()
             for each in rows:
                 each.add_gradient_to(self._slopes)
             self._backpropagate(graph)
@@ -122,3 +131,4 @@ class Objective:
     def _backpropagate(self, graph: Graph) -> None:
         # Adding across precisions would allocate a table, which the copy avoids.
         self.gradient += self._slopes.copy_(self.readout(graph, self._slopes))
+        self._slopes.zero_()

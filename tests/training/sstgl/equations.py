@@ -9,6 +9,7 @@ from tests.training.sstgl.tiny import dense_temporal, villages
 from wherenext.training.split import visits
 from wherenext.training.sstgl.config import VARIANTS, SstglConfig
 from wherenext.training.sstgl.graph import Graph, Readout
+from wherenext.training.sstgl.links import poi_links, recency_weights
 from wherenext.training.sstgl.losses import contrastive_loss, ranking_loss
 from wherenext.training.sstgl.objective import Objective
 
@@ -29,14 +30,16 @@ def assert_same(ours, literal, *inputs):
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-5)
 
 
-def dense_readout(edges, x, layers):
-    """Equations 3 and 4."""
+def dense_readout(edges, x, layers, links=None):
+    """Equations 3 and 4. A place's links count towards its degree."""
     r = torch.tensor(edges.toarray(), dtype=torch.float32)
-    r = r / torch.outer(r.sum(1), r.sum(0)).clamp(min=1).sqrt()
+    s = torch.zeros(POIS, POIS) if links is None else torch.tensor(links.toarray()).float()
+    of_users, of_pois = r.sum(1).clamp(min=1), (r.sum(0) + s.sum(0)).clamp(min=1)
+    r, s = r / torch.outer(of_users, of_pois).sqrt(), s / torch.outer(of_pois, of_pois).sqrt()
     users, pois = [x[:USERS]], [x[USERS:]]
     for layer in range(layers):
         users.append(r @ pois[layer])
-        pois.append(r.T @ users[layer])
+        pois.append(r.T @ users[layer] + s @ pois[layer])
     return sum(users) / (layers + 1), sum(pois) / (layers + 1)
 
 
@@ -86,7 +89,12 @@ def test_each_of_several_positives_is_contrasted():
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize(
-    "departures", [{}, {"cosine": True, "weigh_by_degree": True, "positives_in_denominator": True}]
+    "departures",
+    [
+        {},
+        {"cosine": True, "weigh_by_degree": True, "positives_in_denominator": True},
+        {"links": True},
+    ],
 )
 def test_the_joint_objective_is_equation_16(variant, departures, pieces):
     config = SstglConfig.paper(
@@ -106,15 +114,20 @@ def test_the_joint_objective_is_equation_16(variant, departures, pieces):
         ours = objective(x.detach(), batch)
 
     same_draws = np.random.default_rng(1)
-    views = [objective.views.draw(same_draws) for _ in objective.view_graphs]
+    views = [objective.views.draw(same_draws) for _ in objective.view_graphs[config.linked :]]
     negatives = edges.unvisited(edges.user, same_draws)
-    users, pois = dense_readout(edges.matrix, x, config.layers)
+    weights, links = edges.matrix, None
+    if config.linked:
+        weights, links = recency_weights(DATA, config.recency), poi_links(DATA, config)
+    users, pois = scored = dense_readout(weights, x, config.layers, links)
     y = users @ pois.T
-    literal = -logsigmoid(y[edges.user, edges.poi] - y[edges.user, negatives]).sum()
+    literal = -logsigmoid(y[edges.user, edges.poi] - y[edges.user, negatives])
+    literal = literal @ torch.tensor(weights[edges.user, edges.poi]).float()
     counted = torch.tensor(edges.degree if config.weigh_by_degree else edges.degree > 0).float()
     literal += config.l2_weight * counted @ x.square().sum(1)
     if variant != "lightgcn":
-        (u1, p1), (u2, p2) = (dense_readout(view, x, config.layers) for view in views)
+        drawn = [dense_readout(view, x, config.layers) for view in views]
+        (u1, p1), (u2, p2) = [scored, *drawn] if config.linked else drawn
         denominator = ~SIMILAR.get(variant, np.zeros((POIS, POIS), bool))
         denominator |= np.eye(POIS, dtype=bool) & config.positives_in_denominator
         denominator &= edges.degree[USERS:] > 0  # a place that nobody visited is not a node

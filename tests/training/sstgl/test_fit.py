@@ -42,6 +42,17 @@ def test_every_variant_learns_who_lives_where(fit, config):
     assert held_out_recall(fit(SPLIT.train, config)) > 0.9  # chance is 0.18
 
 
+def test_links_alone_place_users_who_share_nothing(fit):
+    places = [PoiRow(key, 40.0 + key // 60, 10 + key / 10_000) for key in range(120)]
+    loners = dataset([(key // 3, key, None) for key in range(120)], places)
+    at_home = {}
+    for links in (True, False):
+        scores = fit(loners, QUICK.replace(variant="lightgcn", links=links)).scores(np.arange(40))
+        best = np.argsort(-scores)[:, 3:8]  # after their own three
+        at_home[links] = np.mean(best // 60 == np.arange(40)[:, None] // 20)
+    assert at_home[True] > 0.95 and at_home[False] < 0.7
+
+
 def test_a_seed_gives_the_same_model_twice(fit):
     data = villages(users=600, count=10, size=100)
     first, again, other = (fit(data, QUICK.replace(seed=seed), epochs=2) for seed in (1, 1, 2))
@@ -117,6 +128,14 @@ def test_tuning_repairs_bad_defaults_and_leaves_explicit_settings_alone(torch):
     )
     assert best.layers > 0
     assert (best.dimensions, best.variant) == (16, "sep")
+
+
+def test_tuning_keeps_the_links_whichever_variant_it_chooses(torch):
+    poor = QUICK.model_construct({"dimensions", "max_epochs"}, **POOR | {"variant": "step"})
+    best = torch.call(
+        "wherenext.training.tuning:search", SPLIT.train, SPLIT.validation, poor, trials=3
+    )
+    assert best.variant != "step" and best.linked
 
 
 def test_tuning_keeps_the_settings_when_time_or_data_runs_out(torch):
