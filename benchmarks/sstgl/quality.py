@@ -28,7 +28,7 @@ METHODS = {
     "step": OURS,
 }
 # The paper's methods. On validation data, all did best with the same shared settings.
-NO_LINKS = OURS.replace(links=False, positives=3)
+NO_LINKS = OURS.replace(links=False)
 BPR = NO_LINKS.replace(
     negatives=1, learning_rate=0.02, l2_weight=0.0005, temperature=0.1, max_epochs=40
 )

@@ -45,7 +45,7 @@ class SstglConfig(BaseModel):
 
     # The contrastive loss
     temperature: float = Field(0.07, gt=0)  # τ
-    positives: int = Field(1, ge=1, le=64)  # Q_S and Q_T; the first is the place itself
+    positives: int | None = Field(None, ge=1, le=64)  # Q_S and Q_T; see `positive_count`
     negative_share: float = Field(0.05, gt=0, le=1)  # ρ
     cosine: bool = True  # or the paper's dot product
     positives_in_denominator: bool = True  # as in equation 14, but not in 12 and 13
@@ -76,6 +76,11 @@ class SstglConfig(BaseModel):
         """λ1. Links do part of the contrast's work, so by default it is lighter with them."""
         default = 0.03 if self.linked else 0.05
         return default if self.ssl_weight is None else self.ssl_weight
+
+    @property
+    def positive_count(self) -> int:
+        """Q, of which the first is the place itself. Links make the others needless."""
+        return self.positives or (1 if self.linked else 3)
 
     @classmethod
     def paper(cls, **changes: Any) -> "SstglConfig":

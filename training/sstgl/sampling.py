@@ -71,7 +71,7 @@ class Pretext:
         """Equations 12 and 13 for SCL and TCL, and otherwise the same task as for users."""
         config, everyone = self.config, self.edges.pois
         anchors, weights = self._anchors(everyone, self.edges.poi, rng)
-        sources = self.similarities * (config.positives - 1)
+        sources = self.similarities * (config.positive_count - 1)
         positives = np.stack([anchors, *(source.sample(anchors, rng) for source in sources)])
 
         others = everyone if config.full_denominator else anchors

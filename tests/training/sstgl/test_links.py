@@ -24,9 +24,10 @@ def test_of_the_variants_only_step_has_links_unless_asked():
     assert not SstglConfig(links=False).linked and not SstglConfig.paper(variant="step").linked
 
 
-def test_the_contrast_is_lighter_with_links_unless_its_weight_is_given():
-    assert SstglConfig().contrast_weight < SstglConfig(variant="sgl").contrast_weight
-    assert [SstglConfig(ssl_weight=given).contrast_weight for given in (0, 0.1)] == [0, 0.1]
+def test_the_contrast_is_lighter_with_links_unless_it_is_set():
+    configs = SstglConfig(), SstglConfig(variant="sep"), SstglConfig(ssl_weight=0, positives=2)
+    found = [(each.contrast_weight, each.positive_count) for each in configs]
+    assert found == [(0.03, 1), (0.05, 3), (0, 2)]
 
 
 def test_links_are_symmetric_and_keep_to_the_village():
