@@ -35,7 +35,6 @@ BPR = NO_LINKS.replace(
 UNLINKED = {
     "no-links": NO_LINKS,
     **{variant: OURS.replace(variant=variant) for variant in ("sgl", "sep", "tep", "scl", "tcl")},
-    "dot-product": NO_LINKS.replace(cosine=False),
     "bpr-lightgcn": BPR.replace(variant="lightgcn", max_epochs=100, patience=30),
     "bpr-sgl": BPR.replace(variant="sgl"),
     "bpr-no-links": BPR,
