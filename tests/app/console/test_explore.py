@@ -50,10 +50,10 @@ def test_the_map_and_list_show_a_users_history_and_why_each_place_is_there(page,
 
 def test_the_pin_radius_and_categories_narrow_the_list(page):
     page.get_by_label("Radius").select_option("3")
-    page.get_by_label("Add a category").select_option("Café")
+    page.get_by_label("Add a category").select_option("Bakery")
     before = assert_shows_what_curl_gets(page)
-    assert all(item["category"] == "Café" and item["distance_km"] <= 3 for item in before)
-    expect(page.locator(".facts").first).to_have_text(re.compile(r"Café · [\d.]+ k?m"))
+    assert all(item["category"] == "Bakery" and item["distance_km"] <= 3 for item in before)
+    expect(page.locator(".facts").first).to_have_text(re.compile(r"Bakery · [\d.]+ k?m"))
 
     page.locator(".here").hover()
     page.mouse.down()
@@ -62,8 +62,8 @@ def test_the_pin_radius_and_categories_narrow_the_list(page):
         page.mouse.up()
     assert assert_shows_what_curl_gets(page) != before
 
-    button(page, "Remove Café").click()
-    assert {item["category"] for item in assert_shows_what_curl_gets(page)} != {"Café"}
+    button(page, "Remove Bakery").click()
+    assert {item["category"] for item in assert_shows_what_curl_gets(page)} != {"Bakery"}
 
 
 def test_next_place_a_tour_and_similar_places(page):
