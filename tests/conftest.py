@@ -25,13 +25,9 @@ def pytest_configure(config):
     forget_environment("AWS_")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """CI installs all that the tests need, so there a skipped test is a failure."""
-    report = yield
-    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
-        report.outcome, report.longrepr = "failed", report.longrepr[2]
-    return report
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite runs in parallel, and tests that are named run in this process."""
+    return 0 if config.args_source == pytest.Config.ArgsSource.ARGS else min(4, os.cpu_count())
 
 
 def pytest_generate_tests(metafunc):

@@ -83,10 +83,12 @@ def test_versions_are_published_listed_loaded_and_deleted(store, tmp_path):
             store.load(first, shared_folder)
 
 
-def test_a_wrong_s3_secret_is_an_error_of_one_line(s3, monkeypatch):
+def test_a_wrong_s3_secret_is_one_line_with_the_error_code(s3, monkeypatch):
     for name, value in (s3 | {"AWS_SECRET_ACCESS_KEY": "wrong"}).items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(OSError, match=r"^s3://models/a: [^\n]*403[^\n]*$"):
+    with pytest.raises(
+        OSError, match=r"^s3://models/a: [^\n]*403[^\n]*SignatureDoesNotMatch[^\n]*$"
+    ):
         ModelStore("s3://models/a").publish(ARRAYS)
 
 
@@ -107,13 +109,6 @@ def test_what_a_killed_writer_left_is_never_listed_and_is_cleared(tmp_path):
     assert store.versions() == []
     version = store.publish(ARRAYS)
     assert [path.name for path in tmp_path.iterdir()] == [f"{version}.model"]
-
-
-def test_an_error_of_s3_has_its_code(s3, monkeypatch):
-    for name, value in (s3 | {"AWS_SECRET_ACCESS_KEY": "mistyped"}).items():
-        monkeypatch.setenv(name, value)
-    with pytest.raises(OSError, match="403 Forbidden: SignatureDoesNotMatch: The request"):
-        ModelStore("s3://models/any").versions()
 
 
 def test_a_silent_s3_is_not_waited_for(s3, monkeypatch):

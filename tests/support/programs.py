@@ -16,7 +16,7 @@ def require(program, *folders):
     """The program's path. Without it the test is skipped, except in CI, where it fails."""
     path = shutil.which(program, path=os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
     if path is None:
-        pytest.skip(f"{program} is missing")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{program} is missing")
     return path
 
 
