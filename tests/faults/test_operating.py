@@ -1,19 +1,18 @@
 """Replicas, shutdown, backup and restore."""
 
 import os
-import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.conftest import API_KEY
-from tests.support.programs import eventually, listening
+from tests.support.processes import ROOT, environment
+from tests.support.programs import eventually, listening, require
 from tests.support.town import publish
 
 LIST = "/users/user1/recommendations"
@@ -51,25 +50,36 @@ def test_shutdown_finishes_the_request_in_progress(wherenext):
     assert server.process.wait(30) == 0
 
 
+def back_up_as_documented(settings, program, without):
+    manual = (ROOT / "docs" / "operations.md").read_text()
+    block = manual.partition("## Backup and restore")[2].split("```")[1].splitlines()[1:]
+    script = "\n".join(line for line in block if not line.startswith(without))
+    subprocess.run(
+        ["sh", "-ec", script.replace("wherenext-data", settings.data_dir.name)],
+        env=environment(settings) | {"PATH": f"{Path(program).parent}:{os.defpath}"},
+        cwd=settings.data_dir.parent,
+        umask=0o022,
+        check=True,
+    )
+
+
 def test_a_backup_of_a_running_service_restores_its_answers(
     backend, settings, database, town, open_client, tmp_path, request
 ):
     publish(settings, database)
-    restored = settings.model_copy(update={"data_dir": tmp_path / "restored"})
-    restored.data_dir.mkdir()
+    restored = settings.model_copy(update={"data_dir": tmp_path / "backup"})
     with open_client(settings) as live:
         live.post("/checkins", json={"user_id": "user1", "poi_id": "p1"}).raise_for_status()
         before = live.get(LIST).json()
         if backend == "sqlite":
-            with closing(sqlite3.connect(settings.data_dir / "wherenext.db")) as source:
-                source.execute("VACUUM INTO ?", [str(restored.data_dir / "wherenext.db")])
+            back_up_as_documented(settings, require("sqlite3"), without="pg_dump")
         else:
             server = request.getfixturevalue("postgresql")
+            back_up_as_documented(settings, server.programs / "pg_dump", without="sqlite3")
             restored.database_url = server.new_database()
-            dump = [server.programs / "pg_dump", "--format=custom", settings.database_url]
             restore = [server.programs / "pg_restore", "--dbname", restored.database_url]
-            subprocess.run(restore, input=subprocess.check_output(dump), check=True)
-        shutil.copytree(settings.model_location, restored.model_location)
+            subprocess.run([*restore, restored.data_dir / "wherenext.dump"], check=True)
+        assert not [path for path in restored.data_dir.rglob("*") if path.stat().st_mode & 0o77]
         live.delete("/users/user1").raise_for_status()
 
     with open_client(restored) as client:
