@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option, echo
 
 # The flags that say how files are read, here and in `evaluate`.
-Pois = Annotated[Path | None, Option(help="A file of places.")]
+Pois = Annotated[Path | None, Option(help="A file of places, or a folder of Parquet parts.")]
 Public = Annotated[
     bool, Option("--public", help="Places with no category are not homes: show them to anyone.")
 ]
@@ -17,7 +17,10 @@ Columns = Annotated[
 ]
 Layout = Annotated[
     list[str] | None,
-    Option(help="With no header: snap, tsmc2014, times, counts, positions, venues or places."),
+    Option(
+        help="With no header: snap, tsmc2014, tist2015, times or counts; and for places, "
+        "positions, venues, places or tist2015-places."
+    ),
 ]
 DateFormat = Annotated[
     str | None, Option(help="A pattern such as %d/%m/%Y; or unix or excel, for numbers.")
@@ -27,6 +30,14 @@ Timezone = Annotated[
 ]
 Encoding = Annotated[str | None, Option(help="Such as cp1252.", show_default="UTF-8")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Kinds = Annotated[
+    list[str] | None,
+    Option(metavar="WORD=KIND,…", help="What a column of events means: order=visit,share=like."),
+]
+Bbox = Annotated[
+    str | None,
+    Option(metavar="WEST,SOUTH,EAST,NORTH", help="Keep only the places in this box, in degrees."),
+]
 
 
 def import_(
@@ -36,6 +47,10 @@ def import_(
         Argument(help="Files of check-ins, oldest first, or a folder that `export` wrote."),
     ] = None,
     pois: Pois = None,
+    user: Annotated[
+        str | None, Option(metavar="ID", help="Whose check-ins these are, if the files do not say.")
+    ] = None,
+    bbox: Bbox = None,
     public: Public = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Read and check, but store nothing.")
@@ -47,6 +62,7 @@ def import_(
         "invalid-rows.csv"
     ),
     columns: Columns = None,
+    kinds: Kinds = None,
     layout: Layout = None,
     date_format: DateFormat = None,
     timezone: Timezone = None,
@@ -55,6 +71,7 @@ def import_(
 ) -> None:
     """Load check-ins, places or both, from CSV, TSV, JSON Lines, Parquet, xlsx or GeoJSON.
 
+    Files from Overture, Foursquare, OpenStreetMap, Yelp and Swarm are read as they are.
     Every row is checked before any is stored, and importing twice adds nothing.
     """
     from wherenext.app.database.engine import Database

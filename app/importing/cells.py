@@ -6,8 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 import polars as pl
+import shapely
 from pydantic import TypeAdapter
 
 from wherenext.app.fields import MAX_ID_LENGTH, MAX_TEXT_LENGTH
@@ -104,6 +106,25 @@ def _names(value: Any) -> list[str]:
 
 def _attributes(text: str) -> str:
     return orjson.dumps(PoiDetails(attributes=orjson.loads(text)).attributes or {}).decode()
+
+
+def positions(geometries: pl.Series) -> pl.Series:
+    """A point inside each geometry, given as WKB in hex, WKT or GeoJSON; else the text itself."""
+    shapes = np.full(len(geometries), None)
+    for start, read in (
+        ("0", shapely.from_wkb),
+        ("[A-Za-z]", shapely.from_wkt),
+        (r"\{", shapely.from_geojson),
+    ):
+        rows = geometries.str.contains(f"^{start}").arg_true()
+        shapes[rows] = read(geometries[rows].to_numpy(), on_invalid="ignore")
+    wide = shapely.get_type_id(shapes) > 0
+    shapes[wide] = shapely.point_on_surface(shapes[wide])
+    lon, lat = (
+        pl.Series(degrees, nan_to_null=True).cast(pl.String)
+        for degrees in shapely.bounds(shapes).T[:2]
+    )
+    return (lon + " " + lat).fill_null(geometries)
 
 
 ID, TEXT = _text(MAX_ID_LENGTH), _text(MAX_TEXT_LENGTH)

@@ -1,9 +1,11 @@
-"""Decides which column holds each field, or says which flag would decide it."""
+"""Decides which columns hold each field, or says which flag would decide it."""
 
 import re
 
+import polars as pl
+
 from wherenext.app.importing.options import ImportOptions
-from wherenext.app.importing.schema import CHECKINS, PAIRS, POIS, SHAPES
+from wherenext.app.importing.schema import CHECKINS, EVENT_WORDS, PAIRS, POIS, SHAPES
 from wherenext.app.importing.sniff import Table
 from wherenext.app.problem import Problem
 
@@ -14,15 +16,22 @@ _ZONE = r"time.?zone|^tz|utc.?offset"
 _PAIR = r".*?-?\d+\.\d+[,; ]+-?\d+\.\d+\W*"
 
 
-def match_columns(table: Table, options: ImportOptions) -> dict[str, int]:
-    chosen = _chosen(table, options)
-    columns = {field: column for field, column in chosen.items() if column is not None}
+def match_columns(table: Table, options: ImportOptions) -> dict[str, list[int]]:
+    """By --columns, then as the file's source declares, then by name."""
+    chosen, source = _chosen(table, options), table.source
+    columns = {field: [column] for field, column in chosen.items() if column is not None}
+    for field, text in source.fields.items():
+        if field not in chosen and (found := columns_in(text, table)):
+            columns[field] = found
+    settled = {*chosen, *source.ignored}
     for field in table.records.fields:
-        if field in chosen:
+        if field in settled or field in columns or (field == "geometry" and "lat" in columns):
             continue
-        taken = columns.values()
+        taken = {column for found in columns.values() for column in found}
         free = ["" if i in taken else name for i, name in enumerate(table.header)]
         found = table.records.candidates(field, free)
+        if field == "kind":
+            found = found or [i for i, name in enumerate(free) if _holds_events(table, i, name)]
         if len(found) > 1:
             names = " or ".join(repr(table.header[column]) for column in found)
             raise Problem(
@@ -30,17 +39,31 @@ def match_columns(table: Table, options: ImportOptions) -> dict[str, int]:
                 f"by name or number, or leave it out with --columns {field}=."
             )
         if found:
-            columns[field] = found[0]
-    _require(table, columns)
+            columns[field] = found
+    _require(table, columns, options)
     if table.records is CHECKINS and "name" in columns.keys() - chosen.keys():
-        name = table.header[columns["name"]]
-        if name.lower() == "name" and columns.keys().isdisjoint(["lat", "category", *PAIRS]):
+        name = table.header[columns["name"][0]]
+        placed = not columns.keys().isdisjoint(["lat", "category", "categories", *PAIRS])
+        if name.lower() == "name" and not placed:
             raise Problem(
                 f"{table.path}: is {name!r} the place's name, or the user's? Pass --columns "
                 f"name={name} if it is the place's, and --columns name= if not."
             )
-    _notice_unused(table, columns, settled={*chosen, *columns})
+    if not source.name:
+        _notice_unused(table, columns, settled | columns.keys())
     return columns
+
+
+def columns_in(text: pl.Expr, table: Table) -> list[int]:
+    names = set(text.meta.root_names())
+    return [column for column, name in enumerate(table.header) if name in names]
+
+
+def _holds_events(table: Table, column: int, name: str) -> bool:
+    """A column such as `type` may as well hold categories, so its words decide."""
+    words = [re.sub(r"[\W_]", "", cell.lower()) for cell in table.sample(column)]
+    known = sum(word in EVENT_WORDS for word in words)
+    return bool(name) and known > (0 if re.search("(?i)type|event", name) else 0.9 * len(words))
 
 
 def _chosen(table: Table, options: ImportOptions) -> dict[str, int | None]:
@@ -56,6 +79,14 @@ def _chosen(table: Table, options: ImportOptions) -> dict[str, int | None]:
     }
 
 
+def is_declared(table: Table, options: ImportOptions, field: str) -> bool:
+    """Whether the field is made as the file's source declares."""
+    text = table.source.fields.get(field)
+    return (
+        text is not None and field not in _chosen(table, options) and bool(columns_in(text, table))
+    )
+
+
 def check_choices_used(tables: list[Table], options: ImportOptions) -> None:
     for field, name in options.chosen_columns:
         alone = ImportOptions(columns=(f"{field}={name}",))
@@ -63,50 +94,59 @@ def check_choices_used(tables: list[Table], options: ImportOptions) -> None:
             raise Problem(f"--columns {field}={name}: no file has such a column.")
 
 
-def check_no_zone_column(table: Table, columns: dict[str, int]) -> None:
+def check_no_zone_column(table: Table, columns: dict[str, list[int]]) -> None:
     """Times without a zone are UTC, unless the file hints otherwise."""
-    times = [table.header[columns[field]] for field in ("date", "timestamp") if field in columns]
+    times = [table.header[i] for field in ("date", "timestamp") for i in columns.get(field, ())]
     zones = [name for name in table.header if re.search(_ZONE, name, re.IGNORECASE)]
     hints = zones + [name for name in times if re.search(r"(?i:local)|\([A-Z]+T\)", name)]
-    if hints and not re.search("(?i)utc|gmt", "".join(times)):
+    if hints and not table.source.utc and not re.search("(?i)utc|gmt", "".join(times)):
         raise Problem(
             f"{table.path}: the times name no zone, and the column {hints[0]!r} suggests that "
             "they are not UTC. Pass --timezone, with UTC or a name such as Europe/Paris."
         )
 
 
-def _require(table: Table, columns: dict[str, int]) -> None:
+def _require(table: Table, columns: dict[str, list[int]], options: ImportOptions) -> None:
     needed = list(table.records.required)
+    if options.user and "user_id" in needed:
+        needed.remove("user_id")
+        if "user_id" in columns:
+            raise Problem(f"{table.path} names its users. Drop --user, or add --columns user_id=.")
     if "lat" in columns or "lon" in columns:
         needed += ["lat", "lon"]
-    for field in needed:
-        if field not in columns:
-            hint = ", or put a file of places after --pois" if field == "user_id" else ""
-            raise Problem(
-                f"{table.path} has no {field} among its columns {str(table.header)[:300]}. "
-                f"Name it with --columns {field}=COLUMN{hint}."
-            )
+    for field in (field for field in needed if field not in columns):
+        others = ". Or pass --user ID for one person's check-ins, or --pois for a file of places"
+        raise Problem(
+            f"{table.path}: no {table.reader.unit} has a {field}. The columns are "
+            f"{str(table.header)[:500]}. Name it with --columns {field}=COLUMN"
+            f"{others if field == 'user_id' else ''}."
+        )
 
 
-def _notice_unused(table: Table, columns: dict[str, int], settled: set[str]) -> None:
-    """Times and positions under an unknown name would otherwise be lost without a word."""
-    for column, name in enumerate(table.header):
-        cells = [row[column] for row in table.sample if column < len(row) and row[column]]
-        if column in columns.values() or not cells:
+def _notice_unused(table: Table, columns: dict[str, list[int]], settled: set[str]) -> None:
+    """Times, positions and categories under an unknown name would be lost without a word."""
+    for column, name in table.unused(columns).items():
+        if not (cells := table.sample(column)):
             continue
         names, shape = _TIME_BESIDE_A_DATE if "date" in columns else _TIME
         is_time = re.search(names, name, re.IGNORECASE) or _most(shape, cells)
+        is_category = re.search("(?i)categor(?!.*(id|code)s?(:.*)?$)", name)
         label = name or str(column + 1)
         if table.records is CHECKINS and "timestamp" not in settled and is_time:
-            raise Problem(
-                f"{table.path}: is {label!r} the time of each check-in? Pass --columns "
-                f"'timestamp={label}' if so, and --columns timestamp= if not."
-            )
-        if settled.isdisjoint(["lat", *PAIRS]) and _most(_PAIR, cells):
+            field, meaning = "timestamp", "the time of each check-in"
+        elif settled.isdisjoint(["category", "categories"]) and is_category:
+            field, meaning = "categories", "the categories of each place"
+        elif settled.isdisjoint(["lat", *PAIRS]) and _most(_PAIR, cells):
             raise Problem(
                 f"{table.path}: which comes first in {label!r}, latitude or longitude? Pass "
                 f"--columns 'lat_lon={label}' or 'lon_lat={label}', or lat_lon= to leave it out."
             )
+        else:
+            continue
+        raise Problem(
+            f"{table.path}: is {label!r} {meaning}? Pass --columns '{field}={label}' if so, "
+            f"and --columns {field}= if not."
+        )
 
 
 def _most(pattern: str, cells: list[str]) -> bool:

@@ -10,8 +10,9 @@ from wherenext.app.database.batches import IN_VALUES, execute_in_chunks
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import NO_TIME, pois
 from wherenext.app.importing.categories import describe_categories
-from wherenext.app.importing.load_checkins import refuse_reused_ids, store_checkins, store_feedback
+from wherenext.app.importing.load_checkins import refuse_reused_ids, store_checkins
 from wherenext.app.importing.load_entities import YieldingTransactions, store_pois
+from wherenext.app.importing.load_feedback import store_feedback
 from wherenext.app.importing.options import DEFAULTS, ImportOptions
 from wherenext.app.importing.report import Report
 from wherenext.app.importing.sniff import find_tables

@@ -1,4 +1,4 @@
-"""Stores staged check-ins and feedback, and keeps each place's count of visitors exact."""
+"""Stores staged check-ins, and keeps each place's count of visitors exact."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from wherenext.app.checkins.ingest import VISITS_WITH_IDS
 from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
 from wherenext.app.database.clock import now
 from wherenext.app.database.engine import Database
-from wherenext.app.database.tables import NO_TIME, checkins, feedback, pois
+from wherenext.app.database.tables import NO_TIME, checkins, pois
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.importing.dedupe import dedupe_checkins, numbered_users
 from wherenext.app.importing.load_entities import (
@@ -149,21 +149,3 @@ def _refuse_others(staged: Staged, rows: pl.DataFrame, owners: pl.DataFrame) -> 
     reused = rows.join(owners, on="checkin_id", how="semi").join(owners, on=_FIELDS, how="anti")
     error = pl.format("checkin_id '{}' already names another check-in", "checkin_id")
     staged.refuse(reused.with_columns(error=error, row=pl.concat_str(_FIELDS, separator=",")))
-
-
-CHUNK_FEEDBACK = 50_000
-
-
-def store_feedback(
-    transactions: YieldingTransactions, staged: Staged, poi_keys: pl.DataFrame, report: Report
-) -> None:
-    key = [column.name for column in feedback.primary_key]
-    for chunk in staged.feedback.join(poi_keys, on="poi_id").iter_slices(CHUNK_FEEDBACK):
-        with transactions.change() as change:
-            keys = user_keys(change, chunk["user_id"].unique(), report)
-            rows = chunk.join(keys, on="user_id").unique(key)
-            stored = select_by_keys(change.connection, select(feedback), feedback, rows.select(key))
-            new = rows.join(stored, on=key, how="anti")
-            bulk_insert(change.connection, feedback, new.select(*key, "request_id"))
-            bump_user_revisions(change, new)
-        report.feedback += new.height

@@ -1,6 +1,6 @@
 """How each file was read, and what was stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from wherenext.recommender.policy import VISITORS_TO_GO_PUBLIC
 @dataclass(frozen=True)
 class Reading:
     table: Table
-    columns: dict[str, int]
+    columns: dict[str, list[int]]
     remarks: list[str]
     rows: int
 
@@ -19,18 +19,18 @@ class Reading:
         table = self.table
         layout = f", in the layout {table.layout}" if table.layout else ""
         if not layout and table.first_line > 2:
-            layout = f", from {table.source.unit} {table.first_line} on"
-        rows = f"{_some(self.rows, 'row')} of {table.records.noun}"
-        yield f"{table.path}: {rows}, read as {table.source.description}{layout}"
+            layout = f", from {table.reader.unit} {table.first_line} on"
+        rows = f"{_some(self.rows, 'row')} of {table.source.name or table.records.noun}"
+        yield f"{table.path}: {rows}, read as {table.reader.description}{layout}"
         names = [
             ascii(name)[1:-1] if name and not table.layout else f"column {number}"
             for number, name in enumerate(table.header, 1)
         ]
         used = sorted(self.columns, key=self.columns.__getitem__)
-        sources = ((field, names[self.columns[field]]) for field in used)
-        yield "  " + ", ".join(f if f == name else f"{f} from {name}" for f, name in sources)
-        if unused := [name for i, name in enumerate(names) if i not in self.columns.values()]:
-            yield "  not used: " + ", ".join(unused)
+        sources = ((field, _few(names[i] for i in self.columns[field])) for field in used)
+        yield "  " + "; ".join(f if f == name else f"{f} from {name}" for f, name in sources)
+        if unused := table.unused(self.columns):
+            yield "  not used: " + _few(names[i] for i in unused)
         yield from (f"  {remark}" for remark in self.remarks)
 
 
@@ -86,6 +86,11 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
+
+
+def _few(names: Iterable[str]) -> str:
+    listed = list(names)
+    return ", ".join(listed[:30]) + (f" and {len(listed) - 30:,} more" if listed[30:] else "")
 
 
 def _some(count: int, noun: str) -> str:

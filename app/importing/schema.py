@@ -13,7 +13,7 @@ from wherenext.app.importing.cells import CellType
 _PLACE = "(poi|place|venue|location|loc|business|item|spot|store|shop|restaurant)"
 _USER = "(user|customer|visitor|member|person|account|client)"
 _EVENT = "(checkin|checkedin|visit|visited|event|created|utc|local|unix|epoch)"
-_POINT = f"({_PLACE}|geo|gps|position|coordinates|coords)*"
+_POINT = f"({_PLACE}|geo|gps|position|geometry|coordinates|coords)*"
 
 
 class Field:
@@ -45,15 +45,18 @@ FIELDS = {
     ),
     "checkin_id": Field(cells.ID._replace(gaps=True), "checkinid"),
     "rating": Field(cells.RATING, "rating", "(user|review)?(stars|starrating|rating)"),
-    "kind": Field(cells.LABEL, "kind"),
+    "kind": Field(cells.LABEL, "(event|action|activity|interaction|behaviou?r)(type|kind)|action"),
     "request_id": Field(cells.ID, "requestid"),
     "name": Field(cells.TEXT, f"{_PLACE}(name|title)", "name", "+title"),
-    "category": Field(cells.LABEL, "category", f"{_PLACE}?(category|cat)(name)?", "+type"),
-    "categories": Field(cells.LABELS, f"{_PLACE}?categories(name)?", "+types"),
+    "category": Field(
+        cells.LABEL, "category", f"{_PLACE}?(main|primary)?(category|cat)(name)?", "+type"
+    ),
+    "categories": Field(cells.LABELS, f"{_PLACE}?categor(ies(name)?|ynames|ylabels)", "+types"),
     "lat": Field(cells.DEGREES, "lat", f"{_POINT}lat(itude)?(deg)?", "y"),
     "lon": Field(cells.DEGREES, "lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "x"),
     "lat_lon": Field(cells.LABEL, "lat(itude)?(lon|lng|long|longitude)"),
     "lon_lat": Field(cells.LABEL, "(lon|lng|long|longitude)lat(itude)?"),
+    "geometry": Field(cells.LABEL, "(the|wkb)?geom(etry)?|wk[bt]"),
     "region": Field(cells.TEXT, "region", f"{_PLACE}?region(id|name)?", "district|neighbou?rhood"),
     "tags": Field(cells.LABELS, "+tags"),
     "chain": Field(cells.LABEL, "+chain(name)?", "+brand(name)?"),
@@ -69,11 +72,24 @@ FIELDS = {
     "merged_into": Field(cells.ID._replace(gaps=True), "mergedinto"),
 }
 PLACES = schema_of(pois.c[name] for name in HEADERS["pois"])
-PAIRS = ("lat_lon", "lon_lat")
+PAIRS = ("lat_lon", "lon_lat", "geometry")
 # What a check-in can say of its place.
 DETAILS = [
     name for name in PLACES if name not in ("poi_id", "provisional", "deleted", "merged_into")
 ]
+VISIT = "visit"
+EVENT_WORDS = {
+    word: kind
+    for kind, words in {
+        VISIT: "visit visited checkin checkedin review rating",
+        "click": "click clicked view viewed pageview",
+        "like": "like liked favorite favourite",
+        "save": "save saved bookmark wishlist",
+        "dismiss": "dismiss dismissed",
+        "dislike": "dislike disliked",
+    }.items()
+    for word in words.split()
+}
 
 
 @dataclass(frozen=True)
@@ -111,7 +127,7 @@ class RecordType:
 CHECKINS = RecordType(
     "check-ins",
     ("user_id", "poi_id"),
-    ("timestamp", "date", "visits", "checkin_id", "rating", *DETAILS, *PAIRS),
+    ("timestamp", "date", "visits", "checkin_id", "rating", "kind", *DETAILS, *PAIRS),
 )
 POIS = RecordType("places", ("poi_id",), (*PLACES.names()[1:], *PAIRS))
 FEEDBACK = RecordType("feedback", ("user_id", "poi_id", "kind", "timestamp"), ("request_id",))
@@ -127,7 +143,8 @@ SHAPES = {
     "lat": _NUMBER,
     "lon": _NUMBER,
     "visits": r"\d{1,6}",
-    "offset": r"-?\d{1,4}",
+    "offset": r"0|-?\d{1,3}[05]",
+    "country": "[a-z]{2}",
     "timestamp": r"\d{9,}([.,]\d+)?|.*\d:\d\d.*|\d{1,4}([-/.])\d\d?\2\d{1,4}",
 }
 
@@ -157,9 +174,11 @@ LAYOUTS = {
     "tsmc2014": Layout(
         CHECKINS, "user_id poi_id category_id category lat lon offset timestamp", latin1=True
     ),
+    "tist2015": Layout(CHECKINS, "user_id poi_id timestamp offset"),
     "times": Layout(CHECKINS, "user_id poi_id timestamp"),
     "counts": Layout(CHECKINS, "user_id poi_id visits"),
     "positions": Layout(POIS, "poi_id lat lon"),
     "venues": Layout(POIS, "poi_id name lat lon"),
     "places": Layout(POIS, "poi_id name category lat lon"),
+    "tist2015-places": Layout(POIS, "poi_id lat lon category country"),
 }

@@ -1,8 +1,9 @@
 """Finds the table in each file: its separator or sheet, and its header or layout."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from wherenext.app.importing.formats.binary import Sheet
 from wherenext.app.importing.formats.detect import readers_of, wrap_read_errors
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.schema import CHECKINS, FEEDBACK, LAYOUTS, POIS, RecordType
+from wherenext.app.importing.sources import Source, recognise
 from wherenext.app.problem import Problem
 
 
@@ -20,40 +22,51 @@ from wherenext.app.problem import Problem
 class Table:
     path: Path
     records: RecordType
-    source: TableReader
+    reader: TableReader
     header: list[str]
     first_line: int
     layout: str | None = None
 
-    @property
-    def sample(self) -> list[list[str]]:
-        return [row for line, row in self.source.head.items() if line >= self.first_line]
+    @cached_property
+    def source(self) -> Source:
+        return recognise(self.records, self.header)
 
-    def batches(self) -> Iterator[Batch]:
-        """Trims the cells, and leaves out empty rows and repeats of the header."""
+    def sample(self, column: int) -> list[str]:
+        rows = (row for line, row in self.reader.head.items() if line >= self.first_line)
+        return [row[column] for row in rows if column < len(row) and row[column]]
+
+    def unused(self, columns: dict[str, list[int]]) -> dict[int, str]:
+        used = {column for found in columns.values() for column in found}
+        parents = tuple(f"{self.header[column]}." for column in used)
+        names = enumerate(self.header)
+        return {i: name for i, name in names if i not in used and not name.startswith(parents)}
+
+    def batches(self, wanted: Collection[int]) -> Iterator[Batch]:
+        """Empty cells are null. Typed tables are trimmed, and lose empty rows and extra headers."""
         width, layout = len(self.header), LAYOUTS.get(self.layout or "")
         cell = pl.exclude("line", "error")
-        trimmed = cell.str.strip_chars() if self.source.padded else cell
-        used = [pl.col(str(column)) for column in range(width)]
-        filled = [column.is_not_null() for column in used[bool(layout and layout.lone_users) :]]
-        header = [c.eq_missing(name or None) for c, name in zip(used, self.header, strict=True)]
         with wrap_read_errors(self.path):
-            for cells, done in self.source.batches(self.first_line, width, layout):
-                beyond = [pl.col(str(c)).is_not_null() for c in range(width, cells.width - 2)]
-                long = pl.when(pl.any_horizontal(False, *beyond)).then(
-                    pl.lit(f"it has more than {width} cells (quote a cell that holds a separator)")
-                )
-                rows = (
-                    cells.lazy()
-                    .with_columns(trimmed)
-                    .with_columns(pl.when(cell != "").then(cell))
-                    .with_columns(pl.col("error").fill_null(long))
-                    .filter(
-                        pl.any_horizontal(*filled, pl.col("error").is_not_null()),
-                        ~pl.all_horizontal(header),
-                    )
-                )
+            for cells, done in self.reader.batches(self.first_line, width, layout, wanted):
+                rows = cells.lazy()
+                rows = rows.with_columns(cell.str.strip_chars()) if self.reader.padded else rows
+                rows = rows.with_columns(pl.when(cell != "").then(cell))
+                if self.reader.padded:
+                    rows = self._proper(rows, cells.width - 2, bool(layout and layout.lone_users))
                 yield rows.collect(), done
+
+    def _proper(self, rows: pl.LazyFrame, width: int, lone_users: bool) -> pl.LazyFrame:
+        cells, count = [pl.col(str(column)) for column in range(width)], len(self.header)
+        filled = [cell.is_not_null() for cell in cells]
+        header = [
+            cell.eq_missing(name or None) for cell, name in zip(cells, self.header, strict=False)
+        ]
+        long = pl.when(pl.any_horizontal(False, *filled[count:])).then(
+            pl.lit(f"it has more than {count} cells (quote a cell that holds a separator)")
+        )
+        return rows.with_columns(pl.col("error").fill_null(long)).filter(
+            pl.any_horizontal(*filled[lone_users:count], pl.col("error").is_not_null()),
+            ~pl.all_horizontal(header),
+        )
 
 
 def find_table(path: Path, records: RecordType, options: ImportOptions) -> Table:
@@ -61,12 +74,12 @@ def find_table(path: Path, records: RecordType, options: ImportOptions) -> Table
         sources = [source for source in readers_of(path, options) if source.head]
     if not sources:
         raise Problem(f"{path} is empty.")
-    if any(_usual_width(source) > MAX_COLUMNS for source in sources):
+    if any(source.padded and _usual_width(source) > MAX_COLUMNS for source in sources):
         raise Problem(f"{path} has more than {MAX_COLUMNS} columns.")
     headed = [table for source in sources if (table := _by_header(path, records, source, options))]
-    sheets = [t for t in headed if isinstance(t.source, Sheet) and _holds(t) is records]
+    sheets = [t for t in headed if isinstance(t.reader, Sheet) and _holds(t) is records]
     if len(sheets) > 1:
-        names = " and ".join(table.source.description for table in sheets)
+        names = " and ".join(table.reader.description for table in sheets)
         raise Problem(f"{path} has {records.noun} in {names}. Choose one with --sheet.")
     if headed:
         return max(sheets or headed, key=lambda t: _known_names(t.header, records, options))
@@ -154,7 +167,7 @@ def find_tables(
     given = [(pois_path, POIS)] if pois_path else []
     for path in checkin_paths:
         if path.is_dir():
-            files = exported_files(path) or _plain_files(path)
+            files = exported_files(path) or _plain_files(path) or {"checkins": path}
         elif path not in (files := exported_files(path.parent)).values():
             files = {"checkins": path}
         given += [(file, _RECORD_TYPES[name]) for name, file in files.items()]
@@ -165,7 +178,4 @@ def find_tables(
 
 
 def _plain_files(folder: Path) -> dict[str, Path]:
-    files = {name: path for name in _RECORD_TYPES if (path := folder / f"{name}.csv").exists()}
-    if not files:
-        raise Problem(f"{folder} is not an export, and has no checkins.csv. Name the files in it.")
-    return files
+    return {name: path for name in _RECORD_TYPES if (path := folder / f"{name}.csv").exists()}

@@ -1,4 +1,4 @@
-"""Spools checked check-ins, to disk once they are many, and reads them back in partitions."""
+"""Spools checked events, to disk once they are many, and reads them back in partitions."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,9 +28,9 @@ _BUCKET = (pl.col("user_id").hash() % _BUCKETS).cast(pl.UInt16)
 
 
 class Spool:
-    def __init__(self, folder: Path, schema: pl.Schema) -> None:
+    def __init__(self, stem: Path, schema: pl.Schema) -> None:
         self._count = self._bytes = 0
-        self._folder = folder
+        self._stem = stem
         self._files: list[Path] = []
         self._latest = schema.to_frame()
         self._withdrawn = pl.Series(dtype=pl.Int64)
@@ -40,7 +40,7 @@ class Spool:
         self._bytes += int(rows.estimated_size())
         self._latest = self._latest.vstack(rows)
         if self._latest.estimated_size() > PARTITION_BYTES:
-            self._files.append(self._folder / f"{len(self._files)}.parquet")
+            self._files.append(self._stem.with_suffix(f".{len(self._files)}"))
             # Sorted into small groups, so that reading one partition skips the others.
             ordered = self._latest.with_columns(bucket=_BUCKET).sort("bucket")
             ordered.write_parquet(self._files[-1], compression="lz4", row_group_size=16_384)

@@ -12,7 +12,7 @@ from wherenext.app.importing.columns import check_choices_used
 from wherenext.app.importing.dedupe import FILE_STEP, fill_gaps, merge_mentions
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.report import Reading
-from wherenext.app.importing.schema import CHECKINS, PLACES, POIS
+from wherenext.app.importing.schema import PLACES, POIS, VISIT
 from wherenext.app.importing.sniff import Table
 from wherenext.app.importing.spool import Spool, prefetch
 from wherenext.app.importing.validate import RowReader
@@ -36,7 +36,7 @@ class InvalidRows:
             line, error = rows.select("line", "error").sort("line").row(0)
             printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in error)
             hint = "; --skip-invalid sets such rows aside" if others_good else ""
-            where = f"{table.path}, {table.source.unit} {line}"
+            where = f"{table.path}, {table.reader.unit} {line}"
             raise Problem(f"{where}: {printable}. Nothing was stored{hint}.")
         lines = rows.select(pl.lit(str(table.path)), "line", "error", "row")
         try:
@@ -71,8 +71,8 @@ class Staged:
         self.readings: list[Reading] = []
         self.listed = PLACES.to_frame()  # the places of a places file
         self._mentioned = self.listed.select("poi_id")  # what other files say about theirs
-        self.feedback = _FEEDBACK.to_frame()
-        self.checkins = Spool(folder, _CHECKINS)
+        self.checkins = Spool(folder / "checkins", _CHECKINS)
+        self.feedback = Spool(folder / "feedback", _FEEDBACK)
 
     def places(self) -> pl.DataFrame:
         """Those of a places file, then those that only other files name."""
@@ -90,7 +90,11 @@ class Staged:
         self.checkins.withdraw(rows["origin"])
 
     def read(self, number: int, table: Table, progress: Progress) -> None:
-        reader, count = RowReader(table, self.options), 0
+        has_places = any(reading.table.records is POIS for reading in self.readings)
+        reader, count = (
+            RowReader(table, self.options, self.listed["poi_id"] if has_places else None),
+            0,
+        )
         places, mentions = [], pl.DataFrame()
         order = _NO_ORDER if reader.holds_totals else pl.col("line")
         for rows, bad, done in prefetch(reader.batches()):
@@ -100,7 +104,7 @@ class Staged:
             if table.records is POIS:
                 places.append(_shaped(rows, PLACES).with_columns(rows["line"]))
             else:
-                self._keep_events(table, rows)
+                self._keep_events(rows)
                 mentions = mentions.vstack(rows.select(f for f in PLACES if f in rows.columns))
             # Merging reads all the places so far, so each batch alone would make it quadratic.
             if mentions.height > _MERGE_AT * self._mentioned.height:
@@ -117,13 +121,19 @@ class Staged:
         rows = pl.concat([self._mentioned, said], how="diagonal")
         self._mentioned = merge_mentions(rows, self.options.policy)
 
-    def _keep_events(self, table: Table, rows: pl.DataFrame) -> None:
-        rows = rows.rename({"timestamp": "time"}, strict=False)
-        if table.records is CHECKINS:
-            gaps = pl.col("time").fill_null(NO_TIME), pl.col("visits").fill_null(1)
-            self.checkins.add(_shaped(rows, _CHECKINS).with_columns(gaps))
-        else:
-            self.feedback = pl.concat([self.feedback, _shaped(rows, _FEEDBACK)])
+    def _keep_events(self, rows: pl.DataFrame) -> None:
+        rows, untimed = (
+            rows.rename({"timestamp": "time"}, strict=False),
+            pl.col("time").fill_null(NO_TIME),
+        )
+        if "kind" in rows.columns:
+            self.feedback.add(
+                _shaped(rows.filter(pl.col("kind") != VISIT), _FEEDBACK).with_columns(untimed)
+            )
+            rows = rows.filter(kind=VISIT)
+        self.checkins.add(
+            _shaped(rows, _CHECKINS).with_columns(untimed, pl.col("visits").fill_null(1))
+        )
 
     def _keep_places(self, table: Table, places: pl.DataFrame) -> None:
         """A place may be repeated, with the same details."""
@@ -159,6 +169,11 @@ def stage(tables: list[Table], options: ImportOptions, progress: Progress) -> It
             raise Problem(
                 f"Rows cannot be spooled to {folder}: {error}. Set TMPDIR elsewhere."
             ) from None
+        if options.bbox and not any(reading.rows for reading in staged.readings):
+            raise Problem(
+                "No row has a position in --bbox, which is WEST,SOUTH,EAST,NORTH. Check-ins "
+                "without positions need their places after --pois."
+            )
         yield staged
 
 

@@ -48,20 +48,20 @@ def write_data(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
     ).write_csv(folder / "pois.csv", float_precision=6)
 
 
-def _long_tail(rng: np.random.Generator, choices: int, size: int) -> np.ndarray:
+def long_tail(rng: np.random.Generator, choices: int, size: int) -> np.ndarray:
     weights = np.arange(1, choices + 1) ** -0.9
     return rng.choice(choices, size, p=weights / weights.sum())
 
 
 def _places(rng: np.random.Generator, count: int, cities: int) -> pl.DataFrame:
     """Sorted by city and neighbourhood. `number` is the id, which tells nothing of either."""
-    city = np.sort(_long_tail(rng, cities, count))
+    city = np.sort(long_tail(rng, cities, count))
     hood = np.unique(
         city * count + np.arange(count) // PLACES_PER_NEIGHBOURHOOD, return_inverse=True
     )[1]
     centre = rng.uniform((-40, -175), (60, 175), (cities, 2))[city]
     position = centre + rng.normal(0, 0.05, (count, 2))[hood] + rng.normal(0, 0.005, (count, 2))
-    kind = _long_tail(rng, len(CATEGORIES), count)
+    kind = long_tail(rng, len(CATEGORIES), count)
     return pl.DataFrame(
         {
             "number": rng.permutation(count),

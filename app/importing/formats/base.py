@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,23 +36,13 @@ class TableReader(ABC):
     padded = True
 
     @abstractmethod
-    def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
-        """May give more than `width` columns."""
-
-
-def frame_of(
-    rows: list[list], lines: list[int], errors: dict[int, str], width: int
-) -> pl.DataFrame:
-    """`errors` is by line."""
-    schema = {str(column): pl.String for column in range(width)}
-    line = pl.Series("line", lines, dtype=pl.Int64)
-    return pl.DataFrame(rows, schema=schema, orient="row").with_columns(
-        line, error=line.replace_strict(errors, default=None, return_dtype=pl.String)
-    )
+    def batches(
+        self, first_line: int, width: int, layout: Layout | None, wanted: Collection[int]
+    ) -> Iterator[Batch]:
+        """A padded table gives its `width` columns, or more. Others give those `wanted`."""
 
 
 def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
-    cells.columns = [str(column) for column in range(cells.width)]
     return cells.with_columns(
         line=pl.int_range(pl.len(), dtype=pl.Int64) + first_line, error=pl.lit(None, pl.String)
     )
@@ -70,12 +60,31 @@ def head_of(rows: Iterable[tuple[int, Sequence]]) -> dict[int, list[str]]:
     return head
 
 
+class _Unzipped(gzip.GzipFile):
+    """Real data shrinks to a tenth or so. What shrinks far more would fill the memory."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(lambda: self.read(1 << 20), b""))
+        check_expansion(self.tell(), self.fileobj.tell())  # type: ignore[union-attr]
+        return super().read(size)
+
+    read1 = read
+
+
+def check_expansion(size: int, packed: int) -> None:
+    if size > 100 * packed + (32 << 20):
+        raise OSError(
+            "it expands more than 100 times, which real data does not. If it is real, unpack it"
+        )
+
+
 @contextmanager
 def unzipped(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """The content, and the file itself, whose position tells the progress."""
     with path.open("rb") as file:
         zipped = file.peek(2).startswith(b"\x1f\x8b")
-        yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file, file
+        yield cast(IO[bytes], _Unzipped(fileobj=file)) if zipped else file, file
 
 
 BLOCK_CHARACTERS = 8_000_000

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,7 +14,6 @@ from wherenext.app.importing.formats.base import (
     Reader,
     TableReader,
     Text,
-    frame_of,
     head_of,
     numbered,
 )
@@ -31,7 +30,9 @@ class Delimited(TableReader):
         rows = self._rows(io.StringIO(text.start()[: csv.field_size_limit()], newline=""))
         self.head = head_of((rows.line_num, row) for row in islice(rows, HEAD_ROWS))
 
-    def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
+    def batches(
+        self, first_line: int, width: int, layout: Layout | None, wanted: Collection[int]
+    ) -> Iterator[Batch]:
         with self.text.open(latin1=bool(layout and layout.latin1)) as reader:
             for _ in range(first_line - 1):
                 reader.line()
@@ -69,7 +70,7 @@ class Delimited(TableReader):
     ) -> tuple[pl.DataFrame, int]:
         """Also gives the number of lines read: a cell may run past the end of the block."""
         lines = io.StringIO(block, newline="").readlines()
-        rows, starts, errors = [], [], {}
+        rows, starts = [], []
         padding, position = [""] * width, 0
 
         def feed() -> Iterator[str]:
@@ -84,20 +85,22 @@ class Delimited(TableReader):
 
         records = self._rows(feed(), strict=True)
         while (start := position) < len(lines):
+            error = None
             try:
                 row = next(records)
             except csv.Error:
                 row, position = lines[start].rstrip("\r\n").split(self.separator), start + 1
                 records = self._rows(feed(), strict=True)
                 # Many files with tabs have no quoting: a quote there is part of a name.
-                if self.separator != "\t":
-                    errors[first_line + start] = _BROKEN_QUOTE
+                error = None if self.separator == "\t" else _BROKEN_QUOTE
             except StopIteration:
                 break
-            rows.append([*row, *padding][:width])
+            rows.append([error, *row, *padding][: width + 1])
             starts.append(first_line + start)
         self.text.check("".join(lines), first_line)
-        return frame_of(rows, starts, errors, width), len(lines)
+        schema = dict.fromkeys(["error", *map(str, range(width))], pl.String)
+        cells = pl.DataFrame(rows, schema, orient="row")
+        return cells.with_columns(line=pl.Series(starts, dtype=pl.Int64)), len(lines)
 
     def _rows(self, lines: Iterator[str], *, strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import fastexcel
+import ijson
 import polars as pl
 
 from wherenext.app.importing.formats.base import TableReader, Text, unzipped
@@ -18,17 +19,31 @@ from wherenext.app.importing.options import ImportOptions
 from wherenext.app.problem import Problem
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_DAMAGE = (EOFError, UnicodeError, zlib.error, fastexcel.FastExcelError, pl.exceptions.ComputeError)
+_DAMAGE = (
+    EOFError,
+    UnicodeError,
+    zlib.error,
+    fastexcel.FastExcelError,
+    pl.exceptions.ComputeError,
+    ijson.JSONError,
+    RecursionError,
+)
 
 
 def readers_of(path: Path, options: ImportOptions) -> list[TableReader]:
     """Every way in which the file might be a table."""
+    if path.is_dir():
+        # Spark and Hive leave files such as _SUCCESS beside the parts.
+        files = sorted(file for file in path.rglob("[!._]*") if file.is_file())
+        if not (parts := [f for f in files if not f.suffix or f.suffix.endswith("parquet")]):
+            raise Problem(f"{path} is not an export or a folder of Parquet. Name the files in it.")
+        return [Parquet(parts)]
     if path.exists() and not path.is_file():
         raise Problem(f"{path} is not a plain file. Save the data to one first.")
     with unzipped(path) as (content, file):
         start = content.read(4)
         if start == b"PAR1":
-            return [Parquet(path if content is file else start + content.read())]
+            return [Parquet([path if content is file else start + content.read()])]
         if start in _WORKBOOKS:
             workbook = fastexcel.read_excel(start + content.read())
             names = [options.sheet] if options.sheet else workbook.sheet_names

@@ -1,119 +1,162 @@
-"""JSON Lines, a JSON array of objects, and GeoJSON."""
+"""JSON Lines, GeoJSON, and documents that hold a list of objects. All are streamed."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import ijson
 import orjson
+import polars as pl
+import shapely
 
 from wherenext.app.importing.formats.base import (
     BATCH_ROWS,
     HEAD_ROWS,
-    MAX_COLUMNS,
+    MAX_LINE_CHARACTERS,
     Batch,
+    Reader,
     TableReader,
     Text,
-    frame_of,
     head_of,
 )
 from wherenext.app.importing.schema import Layout
 from wherenext.app.problem import Problem
 
-_decode = json.loads
 _ERROR = "\0"
+# OpenStreetMap has some thousands in one city.
+_MAX_KEYS = 20_000
+_MAX_DEPTH = 5000
+_WRAPPED = re.compile(
+    r"(item\.)?(response\.)?(checkins\.)?(features|elements|items|checkins|places|venues|results|data)\.item"
+)
+_encode = json.JSONEncoder(ensure_ascii=False, default=float).encode
 
 
 class Records(TableReader):
     padded = False
 
     def __init__(self, text: Text) -> None:
-        self.text = text
-        self.document = _whole_document(text)
-        self.description = "JSON Lines" if self.document is None else "JSON"
-        self.unit = "line" if self.document is None else "record"
+        self.text, self.path = text, _path_to_records(text.start())
+        self.description = "JSON Lines" if self.path is None else "JSON"
+        self.unit = "line" if self.path is None else "record"
         # Any record may be the first to have a key such as `private`.
         keys: dict[str, Any] = {}
         for _, record, _ in self._records():
             keys |= record
-            if len(keys) > MAX_COLUMNS:
-                raise Problem(f"{text.path} has more than {MAX_COLUMNS} different keys.")
+            if len(keys) > _MAX_KEYS:
+                raise Problem(f"{text.path} has more than {_MAX_KEYS:,} different keys.")
         self.keys = [key for key in keys if key != _ERROR]
         first = islice(self._records(), HEAD_ROWS)
-        rows = ((line, list(map(record.get, self.keys))) for line, record, _ in first)
+        rows = ((line, [_cell(record.get(key)) for key in self.keys]) for line, record, _ in first)
         self.head = head_of([(0, self.keys), *rows])
 
-    def batches(self, first_line: int, width: int, layout: Layout | None) -> Iterator[Batch]:
-        records = self._records()
-        while batch := list(islice(records, BATCH_ROWS // 4)):
-            rows = [list(map(record.get, self.keys)) for _, record, _ in batch]
-            errors = {line: record[_ERROR] for line, record, _ in batch if _ERROR in record}
-            yield (
-                frame_of(rows, [line for line, _, _ in batch], errors, len(self.keys)),
-                batch[-1][2],
-            )
+    def batches(
+        self, first_line: int, width: int, layout: Layout | None, wanted: Collection[int]
+    ) -> Iterator[Batch]:
+        keys = [*(self.keys[column] for column in wanted), _ERROR]
+        schema = dict.fromkeys([*map(str, wanted), "error"], pl.String)
+        rows = (([_cell(r.get(key)) for key in keys], n, done) for n, r, done in self._records())
+        while batch := list(islice(rows, BATCH_ROWS // 4)):
+            cells, lines, done = zip(*batch, strict=True)
+            frame = pl.DataFrame(cells, schema, orient="row")
+            yield frame.with_columns(line=pl.Series(lines)), done[-1]
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any], float]]:
-        if self.document is not None:
-            for number, value in enumerate(self.document, 1):
-                yield number, _record(value), number / len(self.document)
-            return
         with self.text.open() as reader:
+            values = _lines(reader) if self.path is None else _Document(reader).items(self.path)
             done = 0.0
-            for number, line in enumerate(iter(reader.line, ""), 1):
-                self.text.check(line, number)
+            for number, value in values:
                 done = done if number % 1000 else reader.done
-                try:
-                    if "\\ud" in line or "\\uD" in line:
-                        orjson.loads(line)  # refuses half of a surrogate pair
-                    if line.strip():
-                        yield number, _record(_decode(line)), done
-                except (ValueError, RecursionError):
-                    yield number, {_ERROR: f"{line.strip()[:200]!r} is not JSON"}, done
+                yield number, _record(value), done
 
 
-def _whole_document(text: Text) -> list | None:
-    """The records of a file that is one array or FeatureCollection, and None for JSON Lines."""
-    start = text.start().lstrip()
+def _lines(reader: Reader) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(iter(reader.line, ""), 1):
+        reader.text.check(line, number)
+        # This also strips the separator that starts each line of a GeoJSON sequence.
+        if line := line.strip():
+            try:
+                if "\\ud" in line or "\\uD" in line:
+                    orjson.loads(line)  # refuses half of a surrogate pair
+                yield number, json.loads(line)
+            except (ValueError, RecursionError):
+                yield number, {_ERROR: f"{line[:200]!r} is not JSON"}
+
+
+class _Document:
+    """Feeds ijson, and stops it before one record takes all the memory."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self.line, self.size, self.depth = reader, 1, 0, 0
+
+    def read(self, size: int) -> bytes:
+        block = self.reader.text.check(self.reader.stream.read(size), self.line)
+        self.line, self.size = self.line + block.count(b"\n"), self.size + len(block)
+        self.depth += sum(map(block.count, b"[{")) - sum(map(block.count, b"]}"))
+        if self.size > MAX_LINE_CHARACTERS or self.depth > _MAX_DEPTH:
+            raise ijson.JSONError(f"a record is over {MAX_LINE_CHARACTERS:,} bytes, or too deep")
+        return block.replace(b"\x1e", b" ")
+
+    def items(self, path: str) -> Iterator[tuple[int, Any]]:
+        for numbered in enumerate(ijson.items(self, path, multiple_values=True, buf_size=8192), 1):
+            self.size = self.depth = 0
+            yield numbered
+
+
+def _path_to_records(start: str) -> str | None:
+    """As ijson writes it, and None for JSON Lines."""
+    start = start.replace("\x1e", " ").lstrip()
+    outer, has_id = "item." if start[0] == "[" else "", False
+    with suppress(ijson.JSONError):
+        for path, event, _ in ijson.parse(start.encode(errors="replace"), buf_size=1024):
+            # An object with an id is a record itself, whatever lists it holds.
+            has_id |= bool(re.fullmatch(rf"{outer}\w*(?i:id)", path))
+            is_list = event == "start_map" and _WRAPPED.fullmatch(path)
+            if is_list and (not has_id or "features" in path):
+                return path
+            if (event == "end_map" and path == outer[:-1]) or len(path) > 1000:
+                break
     first_line = start.partition("\n")[0].strip()
-    lines = first_line.startswith("{") and (first_line.endswith("}") or "}\n{" in start)
-    if lines and '"FeatureCollection"' not in first_line:
-        return None
-    with text.open() as reader:
-        content = reader.stream.read()
-    text.check(content, 1)
-    try:
-        document = _decode(content)
-    except (ValueError, RecursionError) as error:
-        raise Problem(f"{text.path} is not JSON: {error}.") from None
-    records = document.get("features", [document]) if isinstance(document, dict) else document
-    return records if isinstance(records, list) else [records]
+    return "item" if outer else None if first_line.endswith("}") or "}\n{" in start else ""
 
 
 def _record(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         return {_ERROR: "it is not a JSON object"}
     if value.get("type") != "Feature":
-        return _flat(value)
+        return _flatten(value, {})
     properties = value.get("properties")
-    record = _flat({"id": value.get("id")} | (properties if isinstance(properties, dict) else {}))
-    match value.get("geometry"):
-        case {"type": "Point", "coordinates": [lon, lat, *_]}:
-            others = {k: v for k, v in record.items() if k.lower() not in ("lon", "lat")}
-            return others | {"lon": str(lon), "lat": str(lat)}
+    record = {"id": value["id"]} if "id" in value else {}
+    _flatten(properties if isinstance(properties, dict) else {}, record)
+    match geometry := value.get("geometry"):
         case None:
             return record
-    return record | {_ERROR: "its geometry is not a Point"}
+        case {"type": "Point", "coordinates": [lon, lat, *_]}:
+            pass
+        case _:
+            try:
+                [(lon, lat)] = shapely.from_geojson(_encode(geometry)).point_on_surface().coords
+            except (shapely.errors.ShapelyError, ValueError, RecursionError):
+                return record | {_ERROR: "its geometry is not valid GeoJSON"}
+    return record | {"lon": lon, "lat": lat}
 
 
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flatten(values: dict[str, Any], record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """`{"venue": {"id": 7}}` has the column `venue.id`."""
-    cells: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, str) or value is None:
-            cells[prefix + key] = value
-        elif isinstance(value, dict) and key != "attributes":
-            cells |= _flat(value, f"{prefix}{key}.") if prefix.count(".") < 2 else {}
-        else:
-            cells[prefix + key] = json.dumps(value).removesuffix(".0")
-    return cells
+    for key, value in values.items():
+        nested = type(value) is dict and prefix.count(".") < 2
+        if nested:
+            _flatten(value, record, f"{prefix}{key}.")
+        if not nested or key == "attributes":
+            record[prefix + key] = value
+    return record
+
+
+def _cell(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    # As in Parquet, a float may be a whole number, or NaN for a gap.
+    return _encode(value).removesuffix(".0") if value == value else None
