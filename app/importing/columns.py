@@ -117,7 +117,7 @@ def _require(table: Table, columns: dict[str, list[int]], options: ImportOptions
     for field in (field for field in needed if field not in columns):
         others = ". Or pass --user ID for one person's check-ins, or --pois for a file of places"
         raise Problem(
-            f"{table.path}: no {table.reader.unit} has a {field}. The columns are "
+            f"{table.path}: no record has a {field}. The columns are "
             f"{str(table.header)[:500]}. Name it with --columns {field}=COLUMN"
             f"{others if field == 'user_id' else ''}."
         )

@@ -9,8 +9,13 @@ from sqlalchemy import Connection, func, select
 from wherenext.app.database.batches import IN_VALUES, execute_in_chunks
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import NO_TIME, pois
+from wherenext.app.database.tombstones import running_import
 from wherenext.app.importing.categories import describe_categories
-from wherenext.app.importing.load_checkins import refuse_reused_ids, store_checkins
+from wherenext.app.importing.load_checkins import (
+    id_index_deferred,
+    refuse_reused_ids,
+    store_checkins,
+)
 from wherenext.app.importing.load_entities import YieldingTransactions, store_pois
 from wherenext.app.importing.load_feedback import store_feedback
 from wherenext.app.importing.options import DEFAULTS, ImportOptions
@@ -34,7 +39,10 @@ def import_files(
     progress: Progress = silent,
 ) -> Report:
     """Raises a Problem, with nothing stored, unless every row is good or set aside."""
-    with stage(find_tables(checkin_paths, pois_path, options), options, progress) as staged:
+    with (
+        running_import(database) as salt,
+        stage(find_tables(checkin_paths, pois_path, options), options, progress) as staged,
+    ):
         refuse_reused_ids(database, staged)
         places = staged.places()
         report = Report(
@@ -47,9 +55,10 @@ def import_files(
         )
         if options.dry_run:
             return report
-        transactions = YieldingTransactions(database)
+        transactions = YieldingTransactions(database, salt)
         poi_keys = store_pois(transactions, staged, places, report, progress)
-        store_checkins(transactions, staged, poi_keys, report, progress)
+        with id_index_deferred(database, staged):
+            store_checkins(transactions, staged, poi_keys, report, progress)
         store_feedback(transactions, staged, poi_keys, report)
     with database.read() as connection:
         report.unplaced = connection.execute(_UNPLACED).scalar_one()

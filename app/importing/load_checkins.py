@@ -1,23 +1,20 @@
 """Stores staged check-ins, and keeps each place's count of visitors exact."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import polars as pl
 from sqlalchemy import select
+from sqlalchemy.schema import CreateIndex, DropIndex
 
-from wherenext.app.checkins.ingest import VISITS_WITH_IDS
+from wherenext.app.checkins.existing import VISITS_WITH_ALIASES, VISITS_WITH_IDS
 from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
 from wherenext.app.database.clock import now
 from wherenext.app.database.engine import Database
-from wherenext.app.database.tables import NO_TIME, checkins, pois
+from wherenext.app.database.tables import NO_TIME, checkin_aliases, checkins, pois
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.importing.dedupe import dedupe_checkins, numbered_users
-from wherenext.app.importing.load_entities import (
-    MERGED,
-    YieldingTransactions,
-    bump_user_revisions,
-    user_keys,
-)
+from wherenext.app.importing.load_entities import MERGED, YieldingTransactions, bump_user_revisions
 from wherenext.app.importing.report import Report
 from wherenext.app.importing.spool import prefetch
 from wherenext.app.importing.staging import Staged
@@ -45,8 +42,11 @@ def store_checkins(
         for chunk in _chunks(rows):
             first, last = chunk["user"][0], chunk["user"][-1]
             with transactions.change() as change:
-                keys = user_keys(change, names["user_id"][first : last + 1], report)
-                _store(change, chunk.hstack(keys.drop("user_id")[chunk["user"] - first]), report)
+                keys = transactions.user_keys(change, names["user_id"][first : last + 1], report)
+                keyed = chunk.hstack(keys[chunk["user"] - first]).drop_nulls("user_key")
+                # Two users who were merged meanwhile may share a check-in.
+                merged = keys["user_key"].is_duplicated().any()
+                _store(change, keyed.unique(_KEY) if merged else keyed, report)
             done += chunk.height
             progress("Storing check-ins", (number + done / rows.height) / spool.partition_count)
         report.repeats += given
@@ -119,20 +119,43 @@ def _store(change: WriteTransaction, rows: pl.DataFrame, report: Report) -> None
 
 _FIELDS = ["user_id", "poi_id", "time", "checkin_id"]
 _ANY_STORED = select(checkins.c.checkin_id).where(checkins.c.checkin_id.is_not(None)).limit(1)
+[_ID_INDEX] = (index for index in checkins.indexes if "checkin_id" in index.columns)
+
+
+@contextmanager
+def id_index_deferred(database: Database, staged: Staged) -> Iterator[None]:
+    """Builds the index of a first, large load of ids once, at its end.
+
+    SQLite would rewrite all of it at each commit. A service that has no ids yet looks none up.
+    """
+    deferred = database.is_sqlite and staged.has_ids and staged.checkins.is_large
+    if deferred:
+        with database.transaction() as connection:
+            if connection.scalar(_ANY_STORED) is None:
+                connection.execute(DropIndex(_ID_INDEX, if_exists=True))
+    try:
+        yield
+    finally:
+        # Always, since an earlier import may have been killed.
+        if database.is_sqlite:
+            with database.transaction() as connection:
+                connection.execute(CreateIndex(_ID_INDEX, if_not_exists=True))
 
 
 def refuse_reused_ids(database: Database, staged: Staged) -> None:
     """An id belongs to its stored check-in, or else to the first row that has it."""
-    if not any("checkin_id" in reading.columns for reading in staged.readings):
+    if not staged.has_ids:
         return
     with database.read() as connection:
-        any_stored = connection.scalar(_ANY_STORED) is not None
+        any_stored = connection.scalar(_ANY_STORED) or connection.scalar(select(checkin_aliases))
         survivors = read_frame(connection, MERGED).select(old="poi_id", poi_id="merged_into")
     for partition in staged.checkins.partitions() if any_stored else ():
         for rows in partition.drop_nulls("checkin_id").iter_slices(100_000):
             ids = rows.select("checkin_id")
             with database.snapshot() as connection:
                 owners = select_by_keys(connection, VISITS_WITH_IDS, checkins, ids)
+                others = select_by_keys(connection, VISITS_WITH_ALIASES, checkin_aliases, ids)
+            owners = owners.vstack(others.rename(dict(zip(others.columns, _FIELDS, strict=True))))
             rows = rows.with_columns(pl.col("poi_id").replace(*survivors))
             _refuse_others(staged, rows, owners)
 

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import pois, users
+from wherenext.app.database.tombstones import retired_users
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.importing.categories import has_private_category
 from wherenext.app.importing.dedupe import fill_defaults, fill_gaps
@@ -31,8 +32,8 @@ _CACHE_KIB = 65_536
 class YieldingTransactions:
     """Lets a running service's writers in between an import's transactions."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, salt: str) -> None:
+        self.database, self.salt = database, salt
         self._started = self._ended = 0.0
 
     @contextmanager
@@ -49,20 +50,25 @@ class YieldingTransactions:
             yield change
         self._ended = time.monotonic()
 
+    def user_keys(
+        self, change: WriteTransaction, user_ids: pl.Series, report: Report
+    ) -> pl.DataFrame:
+        """In the same order: each `user_key`, and whether it was `known` or has just been added.
 
-def user_keys(change: WriteTransaction, user_ids: pl.Series, report: Report) -> pl.DataFrame:
-    """In the same order: each `user_key`, and whether it was `known` or has just been added.
-
-    Looked up under the lock, since a user may be erased or merged in mid-import.
-    """
-    wanted = user_ids.to_frame("user_id")
-    stored = select_by_keys(change.connection, select(users.c.user_id, users.c.key), users, wanted)
-    new = wanted.join(stored, on="user_id", how="anti", maintain_order="left")
-    new = new.with_columns(key=pl.Series(change.new_user_keys(new.height), dtype=pl.Int64))
-    bulk_insert(change.connection, users, new.with_columns(revision=change.revision))
-    report.users += new.height
-    keys = pl.concat([stored.with_columns(known=True), new.with_columns(known=False)])
-    return wanted.join(keys, on="user_id", maintain_order="left").rename({"key": "user_key"})
+        A user who was erased since the import began has none; a merged one has the heir's.
+        """
+        retired = retired_users(change, self.salt, user_ids)
+        heirs = user_ids.replace(retired).to_frame("user_id")
+        wanted = heirs.drop_nulls().unique(maintain_order=True)
+        query = select(users.c.user_id, users.c.key)
+        stored = select_by_keys(change.connection, query, users, wanted)
+        new = wanted.join(stored, on="user_id", how="anti", maintain_order="left")
+        new = new.with_columns(key=pl.Series(change.new_user_keys(new.height), dtype=pl.Int64))
+        bulk_insert(change.connection, users, new.with_columns(revision=change.revision))
+        report.users += new.height
+        keys = pl.concat([stored.with_columns(known=True), new.with_columns(known=False)])
+        keys = heirs.join(keys, on="user_id", how="left", maintain_order="left")
+        return keys.select("known", user_key="key")
 
 
 def bump_user_revisions(change: WriteTransaction, rows: pl.DataFrame) -> None:

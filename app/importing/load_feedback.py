@@ -7,11 +7,7 @@ from wherenext.app.database.bulk import bulk_insert, select_by_keys
 from wherenext.app.database.clock import now
 from wherenext.app.database.tables import NO_TIME, feedback
 from wherenext.app.database.transaction import WriteTransaction
-from wherenext.app.importing.load_entities import (
-    YieldingTransactions,
-    bump_user_revisions,
-    user_keys,
-)
+from wherenext.app.importing.load_entities import YieldingTransactions, bump_user_revisions
 from wherenext.app.importing.report import Report
 from wherenext.app.importing.staging import Staged
 from wherenext.recommender.types import FEEDBACK_KINDS
@@ -36,8 +32,8 @@ def store_feedback(
         rows = partition.join(poi_keys, on="poi_id").sort("user_id", "origin")
         for chunk in rows.iter_slices(CHUNK_FEEDBACK):
             with transactions.change() as change:
-                keys = user_keys(change, chunk["user_id"].unique(), report)
-                report.feedback += _store(change, chunk.join(keys, on="user_id"))
+                keys = transactions.user_keys(change, chunk["user_id"], report)
+                report.feedback += _store(change, chunk.hstack(keys).drop_nulls("user_key"))
 
 
 def _store(change: WriteTransaction, rows: pl.DataFrame) -> int:

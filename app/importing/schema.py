@@ -45,7 +45,9 @@ FIELDS = {
     ),
     "checkin_id": Field(cells.ID._replace(gaps=True), "checkinid"),
     "rating": Field(cells.RATING, "rating", "(user|review)?(stars|starrating|rating)"),
-    "kind": Field(cells.LABEL, "(event|action|activity|interaction|behaviou?r)(type|kind)|action"),
+    "kind": Field(
+        cells.LABEL, "kind", "(event|action|activity|interaction|behaviou?r)(type|kind)|action"
+    ),
     "request_id": Field(cells.ID, "requestid"),
     "name": Field(cells.TEXT, f"{_PLACE}(name|title)", "name", "+title"),
     "category": Field(

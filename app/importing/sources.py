@@ -50,7 +50,7 @@ def _named(conditions: dict[str, pl.Expr]) -> list[pl.Expr]:
 
 _OVERTURE_CATEGORIES = (
     _at("taxonomy.hierarchy").str.replace_all(r",\s*", " > "),
-    "category",
+    col("category"),
     *map(_at, ["taxonomy.primary", "categories.primary", "categories.main"]),
     col("basic_category"),
     *map(_at, ["taxonomy.alternates", "categories.alternate"]),

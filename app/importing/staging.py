@@ -74,6 +74,10 @@ class Staged:
         self.checkins = Spool(folder / "checkins", _CHECKINS)
         self.feedback = Spool(folder / "feedback", _FEEDBACK)
 
+    @property
+    def has_ids(self) -> bool:
+        return any("checkin_id" in reading.columns for reading in self.readings)
+
     def places(self) -> pl.DataFrame:
         """Those of a places file, then those that only other files name."""
         if self._mentioned.is_empty():

@@ -124,7 +124,7 @@ class RowReader:
     def _named_batches(self) -> Iterator[Batch]:
         """Each batch, with the columns that the source speaks of under their names too."""
         source, header = self.table.source, self.table.header
-        declared = pl.struct(pl.lit(0).alias(""), **source.fields, **source.left_out)
+        declared = pl.coalesce(None, *source.fields.values(), *source.left_out.values())
         wanted = {*columns_in(declared, self.table)}.union(*self.columns.values())
         names = dict.fromkeys(declared.meta.root_names(), pl.lit(None, pl.String))
         names |= {name: pl.col(str(header.index(name))) for name in names if name in header}

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from sqlalchemy import inspect
 
 from tests.app.importing.results import stored
 from wherenext.app.importing import load_checkins, spool
@@ -145,3 +146,28 @@ def test_files_give_the_dataset_that_the_database_would(database, file):
     for name, column in vars(expected.pois).items():
         np.testing.assert_array_equal(getattr(dataset.pois, name), column)
     assert np.bincount(part).tolist() == [len(set(parts[0])), len(set(parts[1]) - set(parts[0]))]
+
+
+@pytest.mark.backend("sqlite")
+def test_a_large_import_of_ids_ends_with_their_index_even_if_interrupted(
+    database, file, small_chunks
+):
+    path = file("user,place,checkin_id\n" + "".join(f"u{n},p,c{n}\n" for n in range(150)))
+
+    def interrupt(stage, done):
+        if stage == "Storing check-ins":
+            assert not inspect(connection).get_indexes("checkins")
+            raise KeyboardInterrupt
+
+    with database.read() as connection:
+        with pytest.raises(KeyboardInterrupt):
+            import_files(database, [path], progress=interrupt)
+        assert inspect(connection).get_indexes("checkins")
+
+
+def test_the_second_id_of_a_checkin_cannot_name_another(client, database, file):
+    for id in "first", "c1":
+        checkin = {"user_id": "v", "poi_id": "p", "lat": 1, "lon": 2, "timestamp": 10**9}
+        assert client.post("/checkins", json=checkin | {"checkin_id": id}).is_success
+    with pytest.raises(Problem, match="line 2: checkin_id 'c1'"):
+        import_files(database, [file(HEADER + GOOD)])

@@ -41,3 +41,20 @@ def test_a_cached_answer_ends_with_an_import_for_its_user(client, database, file
     import_files(database, [file("user,place\nu,b\n")])
     items = client.get("/users/u/recommendations").json()["items"]
     assert [item["poi_id"] for item in items] == ["c"]
+
+
+def test_an_erasure_or_a_merge_during_an_import_holds(client, database, file):
+    events = [(user, kind) for user in ("erased", "merged", "heir") for kind in ("visit", "like")]
+    rows = "".join(f"{user},a,{kind},1710439500\n" for user, kind in events)
+    path = file(f"user,place,kind,time\n{rows}merged,b,visit,1710439600\n")
+
+    def meanwhile(stage, done):
+        if stage == "Storing places":
+            assert client.delete("/users/erased").is_success
+            assert client.post("/users/heir/merge", json={"from_user_id": "merged"}).is_success
+
+    import_files(database, [path], progress=meanwhile)
+    data = stored(database)
+    assert [row[:2] for row in data["checkins"]] == [("heir", "a"), ("heir", "b")]
+    assert [row[:3] for row in data["feedback"]] == [("heir", "a", "like")]
+    assert data["pois"]["a"]["visitors"] == 1
