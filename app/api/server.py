@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import socket
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -29,6 +28,7 @@ from wherenext.app.runtime.signals import (
     STOP_SECONDS,
     children_ignore_ctrl_c,
     exit_at_once,
+    in_background_after,
     limit_shutdown,
     on_stop,
 )
@@ -65,6 +65,7 @@ def run(settings: Settings, host: str, port: int, workers: int = 1, retrain: boo
             folder = stack.enter_context(scratch_folder())  # for shared metrics and the model
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
             group = _Supervisor(_config(settings, workers, folder), sockets=[listener])
+            on_stop(group.handle_exit)
             start_worker()
             group.run()
             started = all(process.exitcode != STARTUP_FAILURE for process in group.processes)
@@ -109,12 +110,17 @@ class _Supervisor(multiprocess.Multiprocess):
             process.child_conn.close()
         super().keep_subprocess_alive()
 
-    def join_all(self) -> None:
-        deadline = time.monotonic() + STOP_SECONDS
-        limit_shutdown(STOP_SECONDS + 2)
+    def handle_exit(self, sig: int, _frame: FrameType | None) -> None:
+        """uvicorn's own first waits for a frozen child, and then for the others without limit."""
+        self.signal_queue.append(sig)
         for process in self.processes:
-            process.process.join(max(0, deadline - time.monotonic()))
-            process.kill()
+            process.process.terminate()
+        in_background_after(STOP_SECONDS, self._kill_all)
+        limit_shutdown(STOP_SECONDS + 2)
+
+    def _kill_all(self) -> None:
+        for process in self.processes:
+            process.process.kill()
 
 
 def _bind(host: str, port: int) -> socket.socket:

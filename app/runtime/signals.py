@@ -32,7 +32,12 @@ def limit_shutdown(seconds: float = STOP_SECONDS) -> None:
         log.error("Still busy %g s after the request to stop; exiting", seconds)
         os._exit(1)
 
-    timer = Timer(seconds, give_up)
+    in_background_after(seconds, give_up)
+
+
+def in_background_after(seconds: float, action: Callable[[], None]) -> None:
+    """Unless the process has ended by then."""
+    timer = Timer(seconds, action)
     timer.daemon = True
     timer.start()
 
