@@ -6,7 +6,6 @@ from itertools import count
 
 from sqlalchemy import insert, update
 
-from wherenext.app.checkins.existing import VISITS_WITH_IDS as VISITS_WITH_IDS
 from wherenext.app.checkins.existing import CheckinKey, ExistingRows, read_existing
 from wherenext.app.checkins.positions import fill_positions
 from wherenext.app.checkins.schemas import CheckIn, Receipt, derived_id
