@@ -1,4 +1,4 @@
-# `docker compose up -d` starts the service on 127.0.0.1:8000. See docs/operations.md.
+# `docker compose up -d` starts the service on 127.0.0.1:8000. See docs/compose.md.
 name: wherenext
 
 x-logging: &logging
@@ -6,19 +6,21 @@ x-logging: &logging
   options: {max-size: 20m, max-file: "5"}
 
 x-wherenext: &wherenext
-  build:
-    context: .
-    args:
-      TORCH_INDEX_URL: ${TORCH_INDEX_URL:-}
+  # The `password` service builds it, since all the others wait for that one.
+  image: ${COMPOSE_PROJECT_NAME}
+  pull_policy: never
   init: true
-  # Any other WHERENEXT_* setting goes in this file.
+  read_only: true
+  tmpfs: ["/tmp:mode=1777"]
+  # WHERENEXT_* settings go in this file.
   env_file:
     - {path: .env, required: false}
   environment:
-    WHERENEXT_DATA_DIR: /data
-    WHERENEXT_DATABASE_URL: postgresql://wherenext@postgres:5432/wherenext
-    WHERENEXT_DATABASE_PASSWORD_FILE: /secrets/postgres
-    WHERENEXT_REDIS_URL: redis://redis:6379
+    - WHERENEXT_DATA_DIR=/data
+    - WHERENEXT_DATABASE_URL=${WHERENEXT_DATABASE_URL:-postgresql://wherenext@postgres:5432/wherenext}
+    # Renamed when you give a URL, so that the generated password goes to no other database.
+    - ${WHERENEXT_DATABASE_URL:+UNUSED_}WHERENEXT_DATABASE_PASSWORD_FILE=/secrets/postgres
+    - WHERENEXT_REDIS_URL=${WHERENEXT_REDIS_URL-redis://redis:6379}
   volumes:
     - models:/data
     - secrets:/secrets:ro
@@ -34,11 +36,10 @@ services:
     ports:
       - ${API_ADDRESS:-127.0.0.1:8000}:8000
     healthcheck:
+      # Through a shell, since Podman 4.3 splits the arguments of CMD at their spaces.
       test:
-        - CMD
-        - python
-        - -c
-        - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')
+        - CMD-SHELL
+        - python -c "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"
       interval: 10s
       timeout: 5s
       start_period: 60s
@@ -87,16 +88,22 @@ services:
   # Generates the database's password at the first start.
   password:
     <<: *wherenext
+    build:
+      context: .
+      args:
+        TORCH_INDEX_URL: ${TORCH_INDEX_URL:-}
     command:
       - sh
       - -ec
       - |
         cd /secrets
-        test -s postgres && exit
-        umask 077
-        python -c 'import secrets; print(secrets.token_hex(32))' > new
-        sync new
-        mv new postgres
+        if ! test -s postgres; then
+          python -c 'import secrets; print(secrets.token_hex(32))' > new
+          sync new
+          mv new postgres
+        fi
+        # For any --user. Only this stack's containers mount the volume.
+        if test -O .; then chmod a+rX . postgres; fi
     volumes:
       - secrets:/secrets
     depends_on: {}

@@ -1,6 +1,7 @@
 """The only module that knows numba: how kernels are compiled and cached, and two that all use."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
@@ -8,19 +9,44 @@ from zlib import crc32
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
+from numba.core import caching
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets them vectorise. NaN and infinity keep their meaning, which we rely on.
-_compile = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
+_compile = njit(fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
 _SOURCES = crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
+
+
+class _GivenFolder(caching.UserProvidedCacheLocator):
+    """NUMBA_CACHE_DIR, which numba itself passes over if it is read-only, as in an image."""
+
+    def ensure_cache_path(self) -> None:
+        with suppress(OSError):
+            super().ensure_cache_path()
+
+
+class _Files(caching.CompileResultCacheImpl):
+    _locator_classes = [_GivenFolder, *caching.CacheImpl._locator_classes]  # noqa: RUF012
+
+
+class _Cache(caching.FunctionCache):
+    """numba's cache, except that a kernel which cannot be loaded or saved still runs."""
+
+    _impl_class = _Files
+
+    def _guard_against_spurious_io_errors(self) -> Any:
+        return suppress(OSError)
 
 
 def kernel(function: Function) -> Function:
     # numba's cache watches a kernel's own file only, and would miss a change to what it uses.
     function.__qualname__ += f"_{_SOURCES:x}"
-    return cast(Function, _compile(function))
+    dispatcher: Any = _compile(function)
+    with suppress(RuntimeError):  # no folder for a cache
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The compose file, checked by docker-compose and then acted out without a Docker engine."""
+"""The compose file and run.py, with no Docker engine. `python -m tests.stack` uses a real one."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -15,20 +16,26 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+import run
 from tests.support.backends import PostgreSQL, Redis
 from tests.support.processes import ROOT
 from tests.support.programs import eventually, free_port, require
 from tests.support.town import QUICK_TRAINING, job_when, served_version
 
 
+def configuration(folder, dotenv="", overrides=()):
+    """Reads a copy, so that a developer's .env does not count."""
+    command = [require("docker-compose")]
+    for name in ("docker-compose.yml", *overrides):
+        command += ["-f", shutil.copy(ROOT / name, folder)]
+    (folder / ".env").write_text(dotenv)
+    command += ["config", "--format=json"]
+    return json.loads(subprocess.check_output(command, env={"HOME": str(folder)}))
+
+
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
-    # A copy, so that a developer's .env is not read.
-    file = shutil.copy(ROOT / "docker-compose.yml", tmp_path_factory.mktemp("compose"))
-    command = [require("docker-compose"), "-f", file, "config", "--format=json"]
-    return json.loads(subprocess.check_output(command, env={"HOME": str(Path(file).parent)}))[
-        "services"
-    ]
+    return configuration(tmp_path_factory.mktemp("compose"))["services"]
 
 
 def test_the_stack_restarts_checks_its_health_and_publishes_only_the_api(services):
@@ -45,6 +52,128 @@ def test_the_stack_restarts_checks_its_health_and_publishes_only_the_api(service
         for name, value in service.get("environment", {}).items():
             assert not name.endswith(("PASSWORD", "KEY"))
             assert not re.search(r"://[^/]*:[^/]*@", value)
+
+
+def test_one_build_serves_three_read_only_services(services):
+    ours = [services[name] for name in ("api", "worker", "password")]
+    assert {(service["image"], service["read_only"]) for service in ours} == {("wherenext", True)}
+    assert sum("build" in service for service in ours) == 1
+
+
+def test_an_upgrade_finds_the_volumes_of_the_first_release(tmp_path):
+    stack = configuration(tmp_path)
+    mounts = {
+        (stack["volumes"][volume["source"]]["name"], volume["target"])
+        for service in stack["services"].values()
+        for volume in service.get("volumes", [])
+    }
+    assert mounts == {
+        ("wherenext_models", "/data"),
+        ("wherenext_postgres", "/var/lib/postgresql/data"),
+        ("wherenext_secrets", "/secrets"),
+    }
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"DATABASE_URL": "postgresql://me:mine@db/places", "REDIS_URL": "redis://cache/3"},
+        {"DATABASE_URL": "postgresql://me@db/places", "DATABASE_PASSWORD_FILE": "/data/mine"},
+        {"DATABASE_URL": "sqlite:////data/wherenext.db", "REDIS_URL": ""},
+    ],
+)
+def test_urls_in_dotenv_count_and_do_not_get_the_generated_password(tmp_path, given):
+    dotenv = "".join(f"WHERENEXT_{name}={value}\n" for name, value in given.items())
+    services = configuration(tmp_path, dotenv)["services"]
+    for service in ("api", "worker"):
+        for name, value in ({"DATABASE_PASSWORD_FILE": None} | given).items():
+            assert services[service]["environment"].get(f"WHERENEXT_{name}") == value
+
+
+def test_the_gpu_goes_to_the_worker_alone(tmp_path):
+    stack = configuration(tmp_path, "TORCH_INDEX_URL=cuda", ["docker-compose.gpu.yml"])
+    assert [name for name, service in stack["services"].items() if "deploy" in service] == [
+        "worker"
+    ]
+    assert stack["services"]["password"]["build"]["args"] == {"TORCH_INDEX_URL": "cuda"}
+
+
+def test_kernels_run_where_they_cannot_be_saved():
+    code = "from wherenext.recommender.jit import *; print(inverse_length(np.ones((1, 4)), 0))"
+    variables = os.environ | {"NUMBA_CACHE_DIR": os.devnull, "PYTHONPATH": str(ROOT / "src")}
+    assert float(
+        subprocess.check_output([sys.executable, "-c", code], env=variables)
+    ) == pytest.approx(0.5)
+
+
+def torch_index(folder, versions):
+    """A package index whose torch wheels are empty."""
+    (folder / "torch").mkdir(parents=True)
+    links = ""
+    for version in versions:
+        name, info = f"torch-{version}-py3-none-any.whl", f"torch-{version}.dist-info"
+        with zipfile.ZipFile(folder / "torch" / name, "w") as wheel:
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+            wheel.writestr(f"{info}/RECORD", "")
+        links += f'<a href="{name}">{name}</a>'
+    (folder / "torch" / "index.html").write_text(links)
+    return folder.as_uri()
+
+
+TESTED = run.TORCH.removeprefix("torch==")
+
+
+@pytest.mark.parametrize(
+    ("cpu_index", "own_index", "expected"),
+    [
+        ([f"{TESTED}+cpu", "99+cpu"], ["99"], f"{TESTED}+cpu"),
+        (["99+cpu"], [TESTED], "99+cpu"),
+        ([], [TESTED, "99"], TESTED),
+    ],
+)
+def test_run_installs_the_best_torch_that_there_is(
+    monkeypatch, tmp_path, cpu_index, own_index, expected
+):
+    for name in [name for name in os.environ if name.startswith(("PIP_", "TORCH_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_INDEX_URL", torch_index(tmp_path / "own", own_index))
+    monkeypatch.setenv("PIP_TARGET", str(tmp_path / "target"))
+    monkeypatch.setattr(run, "CPU_INDEX", torch_index(tmp_path / "cpu", cpu_index))
+    monkeypatch.setattr(run, "VENV", tmp_path)
+    monkeypatch.setattr(run, "PYTHON", sys.executable)
+    monkeypatch.setattr(sys, "platform", "linux")
+    run.install_torch()
+    assert (tmp_path / "target" / f"torch-{expected}.dist-info").exists()
+
+
+@pytest.mark.parametrize(("machine", "darwin"), [("x86_64", "24.1.0"), ("arm64", "22.6.0")])
+def test_run_refuses_a_mac_that_has_no_wheels(monkeypatch, machine, darwin):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(run.platform, "machine", lambda: machine)
+    monkeypatch.setattr(run.platform, "release", lambda: darwin)
+    with pytest.raises(SystemExit, match="Apple silicon, macOS 14"):
+        run.main("torch")
+
+
+def test_run_installs_again_after_each_change_of_the_project(monkeypatch, tmp_path):
+    installs = []
+    monkeypatch.setattr(run, "ROOT", tmp_path)
+    monkeypatch.setattr(run, "VENV", tmp_path)
+    monkeypatch.setattr(run, "pip", lambda *arguments: installs.append(arguments) or True)
+    for project, with_tests, total in [
+        ("old", False, 1),
+        ("old", True, 2),
+        ("old", False, 2),
+        ("new", False, 3),
+        ("old", False, 4),
+    ]:
+        (tmp_path / "pyproject.toml").write_text(project)
+        run.install_project(with_tests=with_tests)
+        assert len(installs) == total
 
 
 def test_the_lock_file_pins_every_dependency():
