@@ -74,7 +74,7 @@ _TRUTH = {
 }
 # Quoted as Python, NumPy and SQL print them, or bare. "Cafe, Coffee, and Tea House" is one label.
 _LABEL = re.compile(
-    r"""\s*(?:(['"])((?:\\.|.)*?)\1(?=[\s,;|]|$)|((?:, [\w ]+, and |[^,;|\n])+))""", re.DOTALL
+    r"""\s*(?:(['"])((?:\\.|.)*?)\1(?=[\s,;|]|$)|((?:[^,;|\n]+|, [\w ]+, and )+))""", re.DOTALL
 )
 _LABELS: TypeAdapter[list[str]] = TypeAdapter(Labels)
 
@@ -84,10 +84,10 @@ def _labels(text: str) -> str:
     if text[0] in "[{":
         with suppress(orjson.JSONDecodeError):
             return orjson.dumps(_LABELS.validate_python(_names(orjson.loads(text)))).decode()
-        if text[-1] not in "]}" or re.search(r"""['"]\s*:""", text):
+        if text[-1] not in "]}" or re.search(r"""['"]\s*:|^\{\w+:""", text):
             raise ValueError
         text = text[1:-1]
-    found = [re.sub(r"\\(.)", r"\1", quoted) or bare for _, quoted, bare in _LABEL.findall(text)]
+    found = [bare or re.sub(r"\\(.)", r"\1", quoted) for _, quoted, bare in _LABEL.findall(text)]
     return orjson.dumps(_LABELS.validate_python(found)).decode()
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
-from sqlalchemy import select
-from sqlalchemy.schema import CreateIndex, DropIndex
+from sqlalchemy import inspect, select
 
 from wherenext.app.checkins.existing import VISITS_WITH_ALIASES, VISITS_WITH_IDS
 from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
@@ -128,18 +127,21 @@ def id_index_deferred(database: Database, staged: Staged) -> Iterator[None]:
 
     SQLite would rewrite all of it at each commit. A service that has no ids yet looks none up.
     """
-    deferred = database.is_sqlite and staged.has_ids and staged.checkins.is_large
-    if deferred:
+    if database.is_sqlite and staged.has_ids and staged.checkins.is_large:
         with database.transaction() as connection:
             if connection.scalar(_ANY_STORED) is None:
-                connection.execute(DropIndex(_ID_INDEX, if_exists=True))
+                _ID_INDEX.drop(connection, checkfirst=True)
     try:
         yield
     finally:
-        # Always, since an earlier import may have been killed.
-        if database.is_sqlite:
+        with database.read() as connection:
+            missing = not inspect(connection).has_index(checkins.name, str(_ID_INDEX.name))
+        if missing:  # also after an earlier import was killed
+            database.close()  # only a new connection can sort on disk, which is twice as fast
             with database.transaction() as connection:
-                connection.execute(CreateIndex(_ID_INDEX, if_not_exists=True))
+                connection.exec_driver_sql("PRAGMA temp_store=FILE")
+                _ID_INDEX.create(connection, checkfirst=True)
+            database.close()
 
 
 def refuse_reused_ids(database: Database, staged: Staged) -> None:

@@ -91,11 +91,16 @@ def store_pois(
     progress: Progress,
 ) -> pl.DataFrame:
     """Gives the `poi_key` that each `poi_id` stands for."""
+    order = pl.int_range(pl.len())
     if staged.checkins.is_large:
         # Close places get close keys, and so share the database's pages.
-        given = given.sort(pl.col("lon") // 1, "lat", maintain_order=True)
+        order = pl.arg_sort_by(pl.col("lon") // 1, "lat", maintain_order=True)
+    elif given.height > 10 * CHUNK_POIS:
+        # Otherwise each commit would rewrite the whole index of ids.
+        order = pl.col("poi_id").arg_sort()
     keys, merges = [pl.DataFrame(schema={"poi_id": pl.String, "key": pl.Int64})], []
-    for number, chunk in enumerate(given.iter_slices(CHUNK_POIS), 1):
+    for number, rows in enumerate(given.select(order).iter_slices(CHUNK_POIS), 1):
+        chunk = given[rows.to_series()]
         with transactions.change() as change:
             stored = select_by_keys(change.connection, _STORED, pois, chunk.select("poi_id"))
             new = chunk.join(stored, on="poi_id", how="anti", maintain_order="left")

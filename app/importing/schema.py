@@ -54,8 +54,8 @@ FIELDS = {
         cells.LABEL, "category", f"{_PLACE}?(main|primary)?(category|cat)(name)?", "+type"
     ),
     "categories": Field(cells.LABELS, f"{_PLACE}?categor(ies(name)?|ynames|ylabels)", "+types"),
-    "lat": Field(cells.DEGREES, "lat", f"{_POINT}lat(itude)?(deg)?", "y"),
-    "lon": Field(cells.DEGREES, "lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "x"),
+    "lat": Field(cells.DEGREES, "lat", f"{_POINT}lat(itude)?(deg)?", "(geometry)?y"),
+    "lon": Field(cells.DEGREES, "lon", f"{_POINT}(lon|lng|long|longitude)(deg)?", "(geometry)?x"),
     "lat_lon": Field(cells.LABEL, "lat(itude)?(lon|lng|long|longitude)"),
     "lon_lat": Field(cells.LABEL, "(lon|lng|long|longitude)lat(itude)?"),
     "geometry": Field(cells.LABEL, "(the|wkb)?geom(etry)?|wk[bt]"),

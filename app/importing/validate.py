@@ -24,7 +24,7 @@ from wherenext.app.importing.sniff import Table
 from wherenext.app.importing.timestamps import TimeReader
 
 # How databases, R, pandas and spreadsheets write a gap. In an id or a name, these are text.
-_GAPS = ["NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None", "nan"]
+_GAPS = ["", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None", "nan"]
 _SWAPPED = "is beyond a pole. If lat and lon are swapped, pass --columns lat=COLUMN,lon=COLUMN"
 _NO_KIND = (
     "is no known kind of event. Say what it is with --kinds WORD=visit (or click, like, save, "
@@ -199,7 +199,7 @@ class RowReader:
             yield half, pl.lit("it has only one of lat and lon")
         if "name" in fields and not self.exported:
             nested = pl.col("name").str.contains(r"^\{'\w+': ")
-            yield cell("name", nested, "is a nested value: save the file as Parquet or JSON")
+            yield cell("name", nested, "is a nested value: save the file as Parquet")
 
     def _is_footer(self) -> pl.Expr:
         """Any text is a valid id, so a line below the table would become a place."""

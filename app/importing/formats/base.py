@@ -74,9 +74,7 @@ class _Unzipped(gzip.GzipFile):
 
 def check_expansion(size: int, packed: int) -> None:
     if size > 100 * packed + (32 << 20):
-        raise OSError(
-            "it expands more than 100 times, which real data does not. If it is real, unpack it"
-        )
+        raise OSError("it expands more than 100 times. If that is real, save it as plain text")
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """Parquet files, folders of them, and xlsx sheets."""
 
+import io
+import re
+import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +15,7 @@ from wherenext.app.importing.formats.base import (
     HEAD_ROWS,
     Batch,
     TableReader,
+    check_expansion,
     head_of,
     numbered,
 )
@@ -25,6 +29,7 @@ class Parquet(TableReader):
 
     def __init__(self, sources: Sequence[Path | bytes]) -> None:
         self.parts = [pl.scan_parquet(source, glob=False) for source in sources]
+        self.size = sum(len(s) if isinstance(s, bytes) else s.stat().st_size for s in sources)
         self.heights = [part.select(pl.len()).collect().item() for part in self.parts]
         self.names = list({name: None for part in self.parts for name in _columns(part)})
         first = self._cells(self.parts[0], range(len(self.names))).head(HEAD_ROWS).collect()
@@ -33,10 +38,13 @@ class Parquet(TableReader):
     def batches(
         self, first_line: int, width: int, layout: Layout | None, wanted: Collection[int]
     ) -> Iterator[Batch]:
-        done, size = 0, BATCH_ROWS * (2 if len(wanted) < 8 else 1)
+        done, text, size = 0, 0, BATCH_ROWS * (2 if len(wanted) < 8 else 1)
         for part, height in zip(self.parts, self.heights, strict=True):
             for start in range(0, height, size):
                 cells = self._cells(part.slice(start, size), wanted).collect()
+                text += sum(cells.select(pl.all().str.len_bytes().cast(pl.Int64).sum()).row(0))
+                # Parquet rightly shrinks repeated text far more than gzip does.
+                check_expansion(text // 10 + 8 * done, self.size)
                 yield numbered(cells, done + 1), (done := done + cells.height) / sum(self.heights)
 
     def _cells(self, part: pl.LazyFrame, wanted: Collection[int]) -> pl.LazyFrame:
@@ -48,6 +56,8 @@ def _columns(part: pl.LazyFrame) -> dict[str, pl.Expr]:
     """Each as text. The field `id` of a struct `venue` is the column `venue.id`."""
 
     def leaves(name: str, column: pl.Expr, kind: Any) -> Iterator[tuple[str, pl.Expr]]:
+        if isinstance(kind, pl.BaseExtension):
+            column, kind = column.ext.storage(), kind.ext_storage()
         if isinstance(kind, pl.Struct):
             for each in kind.fields:
                 yield from leaves(f"{name}.{each.name}", column.struct[each.name], each.dtype)
@@ -59,8 +69,6 @@ def _columns(part: pl.LazyFrame) -> dict[str, pl.Expr]:
 
 
 def _as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    if isinstance(kind, pl.BaseExtension):
-        column, kind = column.ext.storage(), kind.ext_storage()  # type: ignore[assignment]
     if kind == pl.Binary:
         return column.bin.encode("hex")
     if kind.is_float():
@@ -75,6 +83,17 @@ def _as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
     if kind.is_nested() or kind == pl.Duration:
         return pl.lit(None, pl.String)
     return column.cast(pl.String)
+
+
+def open_workbook(content: bytes) -> fastexcel.ExcelReader:
+    """Its reader takes memory for every cell up to the last, and aborts without it."""
+    if content.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_expansion(sum(part.file_size for part in archive.infolist()), len(content))
+            for start in (archive.open(name).read(2000) for name in archive.namelist()):
+                if last := re.search(rb'<dimension ref="\w+:([A-Z]{3}\d{6,})"', start):
+                    raise OSError(f"a sheet reaches to {last[1].decode()}. Delete the stray cells")
+    return fastexcel.read_excel(content)
 
 
 class Sheet(TableReader):

@@ -6,13 +6,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 import fastexcel
 import ijson
 import polars as pl
 
 from wherenext.app.importing.formats.base import TableReader, Text, unzipped
-from wherenext.app.importing.formats.binary import Parquet, Sheet
+from wherenext.app.importing.formats.binary import Parquet, Sheet, open_workbook
 from wherenext.app.importing.formats.delimited import SEPARATORS, Delimited
 from wherenext.app.importing.formats.json import Records
 from wherenext.app.importing.options import ImportOptions
@@ -27,6 +28,8 @@ _DAMAGE = (
     pl.exceptions.ComputeError,
     ijson.JSONError,
     RecursionError,
+    BadZipFile,
+    ArithmeticError,
 )
 
 
@@ -45,7 +48,7 @@ def readers_of(path: Path, options: ImportOptions) -> list[TableReader]:
         if start == b"PAR1":
             return [Parquet([path if content is file else start + content.read()])]
         if start in _WORKBOOKS:
-            workbook = fastexcel.read_excel(start + content.read())
+            workbook = open_workbook(start + content.read())
             names = [options.sheet] if options.sheet else workbook.sheet_names
             return [Sheet(workbook, name) for name in names]
     text = Text(path, _encoding(path, start, options.encoding))
@@ -80,4 +83,6 @@ def wrap_read_errors(path: Path) -> Iterator[None]:
         yield
     except (OSError, *_DAMAGE) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        if "LogicalType" in cause:
+            cause = "its geometry has Parquet's own type. Save it as GeoParquet 1.1, with WKB"
         raise Problem(f"{path} cannot be read: {cause.rstrip('.')}.") from error

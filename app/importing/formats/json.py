@@ -29,6 +29,8 @@ _ERROR = "\0"
 # OpenStreetMap has some thousands in one city.
 _MAX_KEYS = 20_000
 _MAX_DEPTH = 5000
+# ijson crashes the process on a number that Python refuses.
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WRAPPED = re.compile(
     r"(item\.)?(response\.)?(checkins\.)?(features|elements|items|checkins|places|venues|results|data)\.item"
 )
@@ -93,12 +95,17 @@ class _Document:
         self.reader, self.line, self.size, self.depth = reader, 1, 0, 0
 
     def read(self, size: int) -> bytes:
-        block = self.reader.text.check(self.reader.stream.read(size), self.line)
+        text = self.reader.stream.read(size)
+        text += self.reader.stream.read(6) if re.search(r'"(: ?(Na?)?)?$', text[-6:]) else ""
+        block = self.reader.text.check(text, self.line)
         self.line, self.size = self.line + block.count(b"\n"), self.size + len(block)
         self.depth += sum(map(block.count, b"[{")) - sum(map(block.count, b"]}"))
         if self.size > MAX_LINE_CHARACTERS or self.depth > _MAX_DEPTH:
             raise ijson.JSONError(f"a record is over {MAX_LINE_CHARACTERS:,} bytes, or too deep")
-        return block.replace(b"\x1e", b" ")
+        if b"0" * 2000 in block.translate(_ZEROS):
+            raise ijson.JSONError("a number is far too large")
+        # Python writes a gap as NaN, and a GeoJSON sequence has a separator: neither is JSON.
+        return re.sub(rb'":(?<!\\":) ?NaN', b'":null', block).replace(b"\x1e", b" ")
 
     def items(self, path: str) -> Iterator[tuple[int, Any]]:
         for numbered in enumerate(ijson.items(self, path, multiple_values=True, buf_size=8192), 1):
@@ -111,7 +118,9 @@ def _path_to_records(start: str) -> str | None:
     start = start.replace("\x1e", " ").lstrip()
     outer, has_id = "item." if start[0] == "[" else "", False
     with suppress(ijson.JSONError):
-        for path, event, _ in ijson.parse(start.encode(errors="replace"), buf_size=1024):
+        for path, event, _ in ijson.parse(
+            start.encode(errors="replace"), buf_size=1024, use_float=True
+        ):
             # An object with an id is a record itself, whatever lists it holds.
             has_id |= bool(re.fullmatch(rf"{outer}\w*(?i:id)", path))
             is_list = event == "start_map" and _WRAPPED.fullmatch(path)

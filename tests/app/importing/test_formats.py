@@ -170,3 +170,34 @@ def test_a_damaged_file_is_named(file, content):
 
 def test_a_missing_file_is_named(tmp_path):
     assert "No such file" in refusal(tmp_path / "absent.csv")
+
+
+RECORD = b'{"user_id": "u", "poi_id": "p", "note": "' + b"x" * 10_000 + b'"}'
+TOO_MUCH = {
+    "expands": lambda: gzip.compress(b"[") + gzip.compress((RECORD + b",") * 100) * 3000,
+    "over 10,000,000 bytes": lambda: b'[{"a": "' + b"x" * 11_000_000,
+    "too deep": lambda: b'[{"a": ' + b"[" * 100_000,
+    "too large": lambda: b'[{"a": ' + b"9" * 5000 + b"}]",
+}
+
+
+@pytest.mark.parametrize("reason", TOO_MUCH)
+def test_json_that_would_fill_the_memory_is_refused(file, reason):
+    assert reason in refusal(file(TOO_MUCH[reason]()))
+
+
+def test_parquet_and_workbooks_that_would_fill_the_memory_are_refused(tmp_path):
+    path = tmp_path / "a.xlsx"
+    pl.select(user=pl.lit("u"), place=pl.repeat("p" * 10**5, 10**4)).write_parquet(path)
+    assert "expands" in refusal(path)
+    book = openpyxl.Workbook()
+    book.active["XFD1048576"] = "stray"
+    book.save(path)
+    assert "XFD1048576" in refusal(path)
+
+
+def test_a_gap_that_python_wrote_into_json_is_a_gap(file):
+    rows = [{"id": n, "name": 'a": NaN', "lat": float("nan"), "lon": None} for n in range(3000)]
+    assert read(pois=file(json.dumps(rows)))[1] == {
+        str(n): {"name": 'a": NaN'} for n in range(3000)
+    }
