@@ -2,7 +2,7 @@
 
 import re
 
-import polars as pl
+from polars import Expr
 
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.schema import CHECKINS, EVENT_WORDS, PAIRS, POIS, SHAPES
@@ -20,9 +20,8 @@ def match_columns(table: Table, options: ImportOptions) -> dict[str, list[int]]:
     """By --columns, then as the file's source declares, then by name."""
     chosen, source = _chosen(table, options), table.source
     columns = {field: [column] for field, column in chosen.items() if column is not None}
-    for field, text in source.fields.items():
-        if field not in chosen and (found := columns_in(text, table)):
-            columns[field] = found
+    for field, text in declared(table, options).items():
+        columns[field] = sorted(table.columns_in(text).values())
     settled = {*chosen, *source.ignored}
     for field in table.records.fields:
         if field in settled or field in columns or (field == "geometry" and "lat" in columns):
@@ -54,9 +53,10 @@ def match_columns(table: Table, options: ImportOptions) -> dict[str, list[int]]:
     return columns
 
 
-def columns_in(text: pl.Expr, table: Table) -> list[int]:
-    names = set(text.meta.root_names())
-    return [column for column, name in enumerate(table.header) if name in names]
+def declared(table: Table, options: ImportOptions) -> dict[str, Expr]:
+    """The fields that are made as the file's source declares."""
+    chosen, fields = _chosen(table, options), table.source.fields.items()
+    return {field: text for field, text in fields if field not in chosen and table.columns_in(text)}
 
 
 def _holds_events(table: Table, column: int, name: str) -> bool:
@@ -77,14 +77,6 @@ def _chosen(table: Table, options: ImportOptions) -> dict[str, int | None]:
         for field, name in choices
         if field in table.records.fields and (not name or name.casefold() in names)
     }
-
-
-def is_declared(table: Table, options: ImportOptions, field: str) -> bool:
-    """Whether the field is made as the file's source declares."""
-    text = table.source.fields.get(field)
-    return (
-        text is not None and field not in _chosen(table, options) and bool(columns_in(text, table))
-    )
 
 
 def check_choices_used(tables: list[Table], options: ImportOptions) -> None:

@@ -14,7 +14,7 @@ from wherenext.app.importing.formats.binary import Sheet
 from wherenext.app.importing.formats.detect import readers_of, wrap_read_errors
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.schema import CHECKINS, FEEDBACK, LAYOUTS, POIS, RecordType
-from wherenext.app.importing.sources import Source, recognise
+from wherenext.app.importing.sources import Source, recognise, spelling
 from wherenext.app.problem import Problem
 
 
@@ -30,6 +30,15 @@ class Table:
     @cached_property
     def source(self) -> Source:
         return recognise(self.records, self.header)
+
+    def columns_in(self, text: pl.Expr) -> dict[str, int]:
+        """Those of the columns that the expression names which this table has."""
+        found = {spelling(name): column for column, name in reversed(list(enumerate(self.header)))}
+        return {
+            name: self.header.index(name) if name in self.header else found[spelling(name)]
+            for name in text.meta.root_names()
+            if spelling(name) in found
+        }
 
     def sample(self, column: int) -> list[str]:
         rows = (row for line, row in self.reader.head.items() if line >= self.first_line)

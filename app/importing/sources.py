@@ -212,9 +212,15 @@ SWARM = Source(
 )
 
 
+def spelling(name: str) -> str:
+    """Ignores letter case, and what stands between words."""
+    return re.sub("[ -]", "_", name.lower())
+
+
 def recognise(records: RecordType, header: list[str]) -> Source:
+    names = list(map(spelling, header))
     for source in OVERTURE, FOURSQUARE, YELP, OPENSTREETMAP, SWARM:
-        marked = (any(re.fullmatch(mark, name) for name in header) for mark in source.marks)
+        marked = (any(re.fullmatch(mark, name, re.I) for name in names) for mark in source.marks)
         if source.records is records and all(marked):
             return source
     return Source("", records, (), {})

@@ -11,12 +11,7 @@ from wherenext.app.exporting.format import is_export_header, unescaped
 from wherenext.app.fields import EARLIEST_TIME, MAX_TIME_AHEAD
 from wherenext.app.importing.categories import with_main_category
 from wherenext.app.importing.cells import DEGREES, TIME, positions
-from wherenext.app.importing.columns import (
-    check_no_zone_column,
-    columns_in,
-    is_declared,
-    match_columns,
-)
+from wherenext.app.importing.columns import check_no_zone_column, declared, match_columns
 from wherenext.app.importing.formats.base import Batch
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.schema import CHECKINS, FIELDS, PAIRS, POIS
@@ -44,12 +39,8 @@ class RowReader:
         self.table, self.options, self.kept = table, options, kept
         self.columns = match_columns(table, options)
         self.exported = is_export_header(table.header)
-        self.cells = {
-            field: table.source.fields[field]
-            if is_declared(table, options, field)
-            else pl.col(str(found[0]))
-            for field, found in self.columns.items()
-        }
+        self.cells = {field: pl.col(str(found[0])) for field, found in self.columns.items()}
+        self.cells |= declared(table, options)
         if options.user and table.records is not POIS:
             self.cells["user_id"] = pl.lit(options.user)
         if "geometry" in self.cells:
@@ -123,12 +114,14 @@ class RowReader:
 
     def _named_batches(self) -> Iterator[Batch]:
         """Each batch, with the columns that the source speaks of under their names too."""
-        source, header = self.table.source, self.table.header
-        declared = pl.coalesce(None, *source.fields.values(), *source.left_out.values())
-        wanted = {*columns_in(declared, self.table)}.union(*self.columns.values())
-        names = dict.fromkeys(declared.meta.root_names(), pl.lit(None, pl.String))
-        names |= {name: pl.col(str(header.index(name))) for name in names if name in header}
-        for cells, done in self.table.batches(sorted(wanted)):
+        source = self.table.source
+        spoken = pl.coalesce(None, *source.fields.values(), *source.left_out.values())
+        found = self.table.columns_in(spoken)
+        names = dict.fromkeys(spoken.meta.root_names(), pl.lit(None, pl.String))
+        names |= {name: pl.col(str(column)) for name, column in found.items()}
+        for cells, done in self.table.batches(
+            sorted({*found.values()}.union(*self.columns.values()))
+        ):
             yield cells.with_columns(**names), done
 
     def _with_texts(self, cells: pl.DataFrame) -> pl.LazyFrame:

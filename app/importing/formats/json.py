@@ -135,7 +135,7 @@ def _path_to_records(start: str) -> str | None:
 def _record(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         return {_ERROR: "it is not a JSON object"}
-    if value.get("type") != "Feature":
+    if value.get("type") != "Feature" and not value.keys() >= {"geometry", "properties"}:
         return _flatten(value, {})
     properties = value.get("properties")
     record = {"id": value["id"]} if "id" in value else {}

@@ -123,6 +123,7 @@ def test_foursquare_open_source_places(client, database, tmp_path, printed):
             "unresolved_flags": list(map(printed or list, [[], [], [], ["privatevenue"]])),
         }
     )
+    rows = rows.rename(lambda name: name.title().replace("_", " ")) if printed is str else rows
     (rows.write_csv if printed else rows.write_parquet)(tmp_path / "places")
     import_files(database, [], tmp_path / "places")
     found = [client.get(f"/pois/{id}").json() for id in "abcd"]
