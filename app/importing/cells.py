@@ -149,6 +149,12 @@ OBJECT = CellType(
     partial(each_distinct, read=_attributes),
     f"is not a JSON object of up to {MAX_ATTRIBUTES_BYTES:,} bytes",
 )
+EVENT = CellType(
+    lambda text: text.str.to_lowercase().str.replace_all(r"[\W_]", ""),
+    "is no known kind of event. Say what it is with --kinds WORD=visit (or click, like, save, "
+    "dismiss or dislike, or nothing to leave its rows out), or pass --columns kind= if every "
+    "row is a visit",
+)
 # Unreadable hours cost a place only its hours, so they are no error.
 HOURS = CellType(lambda text: each_distinct(TEXT.read(text), readable_hours), "")
 # `TimeReader` reads these, since it needs the whole file to tell days from months.

@@ -36,7 +36,7 @@ def fill_gaps(places: pl.DataFrame, others: pl.DataFrame, policy: Policy) -> pl.
     replaced = pl.col("category").is_null() | vague
     filled = {name: pl.coalesce(name, f"{name} other") for name in DETAILS}
     filled |= {name: pl.max_horizontal(name, f"{name} other") for name in _GUARDS}
-    filled |= {n: pl.when(replaced).then(f"{n} other").otherwise(n) for n in _CATEGORIES}
+    filled |= {n: pl.when(replaced).then(f"{n} other").fill_null(pl.col(n)) for n in _CATEGORIES}
     return both.with_columns(**filled).select(places.columns)
 
 

@@ -135,8 +135,9 @@ def _edited(
         return stored
     policy = staged.options.policy
     is_private = has_private_category(policy) | pl.col("private").fill_null(False)
-    places = fill_gaps(stored.with_columns(was_private=is_private), given, policy)
-    places = places.update(staged.listed.drop("provisional", "merged_into"), on="poi_id")
+    listed = staged.listed.drop("provisional", "merged_into")
+    places = stored.with_columns(was_private=is_private).update(listed, on="poi_id")
+    places = fill_gaps(places, given, policy)
     exposed = places.select(pl.col("was_private") & ~is_private).to_series()
     report.kept_private += int(exposed.sum())
     places = places.with_columns(private=pl.when(exposed).then(True).otherwise("private"))

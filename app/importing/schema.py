@@ -46,7 +46,7 @@ FIELDS = {
     "checkin_id": Field(cells.ID._replace(gaps=True), "checkinid"),
     "rating": Field(cells.RATING, "rating", "(user|review)?(stars|starrating|rating)"),
     "kind": Field(
-        cells.LABEL, "kind", "(event|action|activity|interaction|behaviou?r)(type|kind)|action"
+        cells.EVENT, "kind", "(event|action|activity|interaction|behaviou?r)(type|kind)|action"
     ),
     "request_id": Field(cells.ID, "requestid"),
     "name": Field(cells.TEXT, f"{_PLACE}(name|title)", "name", "+title"),

@@ -112,6 +112,9 @@ _OSM_CATEGORIES = _joined(*map(_pair, _OSM_KEYS), "category").fill_null(
 _OSM_FORMER = _joined(
     *(_tag(f"{was}:{key}") for was in ("disused", "was") for key in _OSM_KEYS[:4])
 )
+_OSM_CUISINES = pl.when(_tag("amenity") == "restaurant").then(
+    _tag("cuisine").str.extract(r"^[a-z_;]+$", 0).str.replace_all(r"(\w+)", "${1}_restaurant")
+)
 _DIETS = "vegan", "vegetarian", "gluten_free", "halal", "kosher"
 _OSM_TAGS = {diet: f"diet:{diet}" for diet in _DIETS} | {
     **{key: key for key in ("outdoor_seating", "takeaway", "delivery", "wheelchair")},
@@ -134,7 +137,7 @@ OPENSTREETMAP = Source(
             _OSM_ID,
         ),
         "name": pl.coalesce(_tag("name"), _tag("name:en"), _tag("brand")),
-        "categories": _OSM_CATEGORIES.fill_null(_OSM_FORMER),
+        "categories": _joined(_OSM_CATEGORIES.fill_null(_OSM_FORMER), _OSM_CUISINES),
         "lat": pl.coalesce("lat", "@lat", "center.lat", "bounds.minlat"),
         "lon": pl.coalesce("lon", "@lon", "center.lon", "bounds.minlon"),
         "tags": _joined(
@@ -178,7 +181,9 @@ YELP = Source(
     POIS,
     marks=("business_id", r"is_open|review_count"),
     fields={
-        "closed": col("is_open").str.to_lowercase().replace(["0", "1", "false", "true"], [*"ynyn"]),
+        "closed": pl.coalesce("is_open", "open")
+        .str.to_lowercase()
+        .replace(["0", "1", "false", "true"], [*"ynyn"]),
         "price": _yelp("attributes", "RestaurantsPriceRange2"),
         # After a semicolon, a day would cut off the night before it.
         "opening_hours": _joined(*(f"{d[:2]} " + _yelp("hours", d) for d in _DAYS), separator=", ")
@@ -193,7 +198,7 @@ YELP = Source(
             )
         ),
     },
-    ignored=("attributes",),
+    ignored=("category", "attributes"),
     # Every grocer is also under Food, and every chemist under Shopping.
     broad=("Food", "Shopping", "Active Life"),
 )
@@ -203,6 +208,9 @@ SWARM = Source(
     CHECKINS,
     marks=("createdAt", "timeZoneOffset", r"venue\.id"),
     fields={
+        "poi_id": col("venue.id"),
+        "name": col("venue.name"),
+        "categories": col("venue.categories"),
         "lat": pl.coalesce("venue.location.lat", "lat"),
         "lon": pl.coalesce("venue.location.lng", "lng"),
     },

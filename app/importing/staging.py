@@ -12,10 +12,10 @@ from wherenext.app.importing.columns import check_choices_used
 from wherenext.app.importing.dedupe import FILE_STEP, fill_gaps, merge_mentions
 from wherenext.app.importing.options import ImportOptions
 from wherenext.app.importing.report import Reading
+from wherenext.app.importing.rows import RowReader
 from wherenext.app.importing.schema import PLACES, POIS, VISIT
 from wherenext.app.importing.sniff import Table
 from wherenext.app.importing.spool import Spool, prefetch
-from wherenext.app.importing.validate import RowReader
 from wherenext.app.problem import Problem
 from wherenext.app.runtime.scratch import scratch_folder
 from wherenext.training.config import Progress
@@ -95,11 +95,8 @@ class Staged:
 
     def read(self, number: int, table: Table, progress: Progress) -> None:
         has_places = any(reading.table.records is POIS for reading in self.readings)
-        reader, count = (
-            RowReader(table, self.options, self.listed["poi_id"] if has_places else None),
-            0,
-        )
-        places, mentions = [], pl.DataFrame()
+        reader = RowReader(table, self.options, self.listed["poi_id"] if has_places else None)
+        places, mentions, count = [], pl.DataFrame(), 0
         order = _NO_ORDER if reader.holds_totals else pl.col("line")
         for rows, bad, done in prefetch(reader.batches()):
             self.invalid.add(table, bad, others_good=count + rows.height > 0)
@@ -126,18 +123,12 @@ class Staged:
         self._mentioned = merge_mentions(rows, self.options.policy)
 
     def _keep_events(self, rows: pl.DataFrame) -> None:
-        rows, untimed = (
-            rows.rename({"timestamp": "time"}, strict=False),
-            pl.col("time").fill_null(NO_TIME),
-        )
+        time = pl.col("timestamp").fill_null(NO_TIME) if "timestamp" in rows.columns else NO_TIME
+        rows = rows.with_columns(time=time)
         if "kind" in rows.columns:
-            self.feedback.add(
-                _shaped(rows.filter(pl.col("kind") != VISIT), _FEEDBACK).with_columns(untimed)
-            )
+            self.feedback.add(_shaped(rows.filter(pl.col("kind") != VISIT), _FEEDBACK))
             rows = rows.filter(kind=VISIT)
-        self.checkins.add(
-            _shaped(rows, _CHECKINS).with_columns(untimed, pl.col("visits").fill_null(1))
-        )
+        self.checkins.add(_shaped(rows, _CHECKINS).with_columns(pl.col("visits").fill_null(1)))
 
     def _keep_places(self, table: Table, places: pl.DataFrame) -> None:
         """A place may be repeated, with the same details."""
@@ -155,10 +146,8 @@ class Staged:
             raise Problem(f"{table.path}: {poi_id!r} is merged_into a place that the file lacks.")
         places = places.drop("line")
         if self.listed.height:
-            places = _shaped(
-                merge_mentions(self.listed.vstack(places), self.options.policy), PLACES
-            )
-        self.listed = places
+            places = merge_mentions(self.listed.vstack(places), self.options.policy)
+        self.listed = places.select(PLACES.names())
 
 
 @contextmanager

@@ -23,8 +23,8 @@ CATEGORIES = (
 )
 
 
-def write_data(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
-    """Writes checkins.csv, in order of time, and pois.csv."""
+def write_data(folder: Path, scale: float = 1.0, seed: int = 0, *, ids: bool = False) -> None:
+    """Writes checkins.csv, in order of time, and pois.csv. `ids` adds random checkin_ids."""
     rng = np.random.default_rng(seed)
     places = _places(rng, round(PLACES * scale), max(1, round(CITIES * scale**0.5)))
     user, place = _visits(rng, places, round(USERS * scale), round(CHECKINS * scale))
@@ -38,6 +38,7 @@ def write_data(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
         user_id=pl.format("u{}", "user"),
         poi_id=pl.format("p{}", pl.lit(places["number"]).gather(pl.col("place"))),
         timestamp="time",
+        **{"checkin_id": pl.Series(rng.bytes(18).hex() for _ in user)} if ids else {},
     ).sink_csv(folder / "checkins.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ")
     places.sort("number").select(
         poi_id=pl.format("p{}", "number"),

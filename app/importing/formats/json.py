@@ -168,4 +168,5 @@ def _cell(value: Any) -> str | None:
     if value is None or type(value) is str:
         return value
     # As in Parquet, a float may be a whole number, or NaN for a gap.
-    return _encode(value).removesuffix(".0") if value == value else None
+    text = _encode(value) if isinstance(value, list | dict) else str(value).lower()
+    return None if text == "nan" else text.removesuffix(".0")

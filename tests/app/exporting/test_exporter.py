@@ -65,6 +65,7 @@ def filled(client, database, tmp_path):
             json=[{"user_id": "u", "poi_id": id, "timestamp": 10**9} for id in ("NA", "-7")],
         ),
         client.post("/pois/Total/merge", json={"from_poi_id": "NULL"}),
+        client.patch("/pois/a%2Fb", json={"category": None}),
         client.delete("/pois/007"),
         client.delete("/users/NA"),
     ]:

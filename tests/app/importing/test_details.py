@@ -103,6 +103,7 @@ def test_a_home_by_any_category_stays_private(client, database, file, then):
 def test_a_home_is_not_hidden_by_a_placeholder_or_released_by_a_flag(client, database, file):
     places = file("id,name,category\na,,Other\nb,My Apartment,\n")
     visits = file("user,place,category\nu,a,Home (private)\n")
+    import_files(database, [], file("id,name\na,Loft\n"))
     import_files(database, [visits], places, ImportOptions(public=True))
     assert [client.get(f"/pois/{id}").json()["visibility"] for id in "ab"] == [
         "private",

@@ -134,7 +134,7 @@ def test_foursquare_open_source_places(client, database, tmp_path, printed):
 
 OSM = {
     "node/1": {"amenity": "restaurant", "building": "apartments", "name": "Mill", "brand": "Mills"}
-    | {"cuisine": "Thai;noodle", "diet:vegan": "only", "takeaway": "no", "opening_hours": "24/7"},
+    | {"cuisine": "thai;noodle", "diet:vegan": "only", "takeaway": "no", "opening_hours": "24/7"},
     "way/1": {"building": "house", "name": "Rose Cottage"},
     "node/2": {"tourism": "apartment", "price": "80 EUR"},
     "node/3": {"disused:amenity": "pub", "name": "Gone"},
@@ -169,6 +169,7 @@ def test_openstreetmap(client, database, file, content):
         mill.items()
         >= (HERE | expected | {"opening_hours": "24/7", "visibility": "public"}).items()
     )
+    assert ids(client.get("/users/u/recommendations?category=Thai").json()) == ["node/1"]
     assert [place["visibility"] for place in others] == ["private", "public", "closed", "private"]
 
 
@@ -233,7 +234,7 @@ VENUE = {
 CHECKIN = {"id": "c", "createdAt": 1710439500, "type": "checkin", "timeZoneOffset": 60}
 ITEMS = [
     CHECKIN | {"venue": VENUE, "private": True, "photos": {"items": [{"id": "p"}]}},
-    CHECKIN | {"type": "shout"},
+    CHECKIN | {"type": "venueless", "location": {"name": "A field", "lat": 1, "lng": 2}},
 ]
 PAGE = {"meta": {"requestId": "r"}, "response": {"checkins": {"count": 2, "items": ITEMS}}}
 SWARM = {
