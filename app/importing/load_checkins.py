@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 from sqlalchemy import inspect, select
 
@@ -65,9 +66,15 @@ def _prepared(
     names = numbered_users(rows, pl.col("poi_key").median() if is_large else pl.col("origin").min())
     rows = dedupe_checkins(rows.join(names, on="user_id").drop("user_id"))
     # Only check-ins that their times leave unordered need an arrival, which slows the insert.
-    tied = _UNTIMED | (pl.col("time") ^ (pl.col("user").cast(pl.Int64) * (1 << 31))).is_duplicated()
+    moment = pl.col("time") ^ (pl.col("user").cast(pl.Int64) * (1 << 31))
+    tied = _UNTIMED | moment.is_in(_repeated(rows.select(moment).to_series()).implode())
     arrival = pl.when(tied).then("origin").rank("ordinal").cast(pl.Int64) + now()
     return names, rows.with_columns(arrival=arrival), partition.height
+
+
+def _repeated(numbers: pl.Series) -> pl.Series:
+    ordered = np.sort(numbers.to_numpy())
+    return pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
 
 
 def _chunks(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -94,11 +101,11 @@ def _store(change: WriteTransaction, rows: pl.DataFrame, report: Report) -> None
     new = rows.filter(unseen).with_columns(
         pl.col("arrival").fill_null(pl.when("known").then(now()))
     )
-    for part in new.filter(pl.col("arrival").is_null()), new.drop_nulls("arrival"):
+    for part in new.filter(pl.col("arrival").is_null()), new.drop_nulls("arrival").sort(_KEY):
         # Most files leave these at their defaults, and each column costs time.
         extra = [name for name in ("arrival", "checkin_id", "rating") if part[name].count()]
         extra += ["visits"] if (part["visits"] != 1).any() else []
-        bulk_insert(connection, checkins, part.select(*_KEY, *extra).sort(_KEY))
+        bulk_insert(connection, checkins, part.select(*_KEY, *extra))
     values = pl.max_horizontal("visits", "stored"), pl.coalesce("rating", "rated")
     bulk_update(connection, checkins, rows.filter(changed).select(*_KEY, *values))
     bump_user_revisions(change, rows.filter(unseen | changed))
@@ -163,8 +170,7 @@ def refuse_reused_ids(database: Database, staged: Staged) -> None:
 
     # The hashes of millions of ids fit in memory, where the ids would not.
     named, code = staged.checkins.rows().drop_nulls("checkin_id"), pl.col("checkin_id").hash()
-    codes = named.select(code).collect(engine="streaming").to_series().sort()
-    repeated = codes[1:].filter(codes[1:] == codes[:-1])
+    repeated = _repeated(named.select(code).collect(engine="streaming").to_series())
     if len(repeated):
         rows = named.filter(code.is_in(repeated.implode())).collect(engine="streaming")
         _refuse_others(staged, rows, rows.sort("origin").unique("checkin_id", keep="first"))

@@ -124,7 +124,7 @@ def store_pois(
             merge_pois(change, duplicate, survivor, staged.options.policy)
     with transactions.database.read() as connection:
         moved = read_frame(connection, MERGED).select("poi_id", "key")
-    return pl.concat(keys).update(moved, on="poi_id").rename({"key": "poi_key"})
+    return pl.concat(keys).update(moved, on="poi_id").rename({"key": "poi_key"}).rechunk()
 
 
 def _edited(

@@ -54,8 +54,9 @@ def damage_checks(records: RecordType, fields: Collection[str]) -> Iterator[Chec
         rounded = text.contains(r"^\d[.,]\d+E\+\d\d$")
         yield _cell(field, rounded, "has lost digits to a spreadsheet: keep the ids as text")
         # Beside 1.1, the id 1.0 is meant.
-        versions = text.contains(r"^\d+\.[1-9]").any()
-        yield _cell(field, text.contains(r"^\d+\.0$") & ~versions, _FLOAT)
+        dotted = pl.col(field).filter(text.contains(".", literal=True))
+        floats = dotted.str.contains(r"^\d+\.0$").all()
+        yield _cell(field, text.ends_with(".0") & floats, _FLOAT)
     if "name" in fields:
         nested = pl.col("name").str.contains(r"^\{'\w+': ")
         yield _cell("name", nested, "is a nested value: save the file as Parquet")
