@@ -66,7 +66,7 @@ class Settings(BaseSettings):
     training_niceness: int = Field(10, ge=0, le=19)
     gate_min_held_out_users: int = Field(100, ge=1)
     gate_min_ratio_to_popularity: float = Field(1.0, ge=0)
-    gate_min_share_of_predecessor: float = Field(0.7, ge=0)
+    gate_min_share_of_predecessor: float = Field(0.95, ge=0)
     models_kept: int = Field(5, ge=0)  # beside the active one
     model_retention_days: float = Field(28, gt=0, le=29)
 

@@ -15,6 +15,7 @@ from wherenext.recommender.pois import PoiTable, normalize_label
 from wherenext.recommender.policy import Policy, is_held_back, label_of
 from wherenext.recommender.types import History, Query
 
+COLD_VISITORS = 3
 UNKNOWN_GROUP = GROUPS.index("unknown")
 # What names a branch, as in "Kiln - Old Town" or "Kiln #12"; and punctuation.
 _NOT_THE_BRAND = re.compile(r"(?<=\w)\s*(?: [-–—|@] |[(（#]).*|[^\w]")
@@ -24,6 +25,8 @@ class _Listing(NamedTuple):
     findable: np.ndarray  # public, and fit to show to someone who asks for its kind
     listed: np.ndarray  # and worth discovering
     nameable: np.ndarray  # and fit to name in a reason
+    is_cold: np.ndarray  # listed, and tried by next to nobody
+    cold: np.ndarray  # the keys of those
 
 
 class Catalogue(ColumnStore):
@@ -101,7 +104,8 @@ class Catalogue(ColumnStore):
         has_names = 2 * np.count_nonzero(self.named & self.public) > np.count_nonzero(self.public)
         findable = self.public & (self.named | (not has_names))
         listed = findable & ~self.errand & ~self.vague
-        return _Listing(findable, listed, listed & ~self.discreet)
+        is_cold = listed & (self.visitors < COLD_VISITORS) & (self.checkins < 2 * COLD_VISITORS)
+        return _Listing(findable, listed, listed & ~self.discreet, is_cold, is_cold.nonzero()[0])
 
     @cached_property
     def _events(self) -> np.ndarray:

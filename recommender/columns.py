@@ -86,9 +86,16 @@ class LabelSets:
         wanted[[self._labels[label] for label in labels if label in self._labels]] = True
         return np.diff(np.append(0, wanted[members].cumsum())[starts])
 
-    def similarity(self, codes: np.ndarray, weights: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """For each of `others`, the weighted sum of its cosines with the sets of `codes`."""
-        return _sum_cosines(codes, weights, others, *self._matrix, len(self._labels))
+    def add_cosines(
+        self,
+        out: np.ndarray,
+        rows: np.ndarray,
+        others: np.ndarray,
+        weights: np.ndarray,
+        codes: np.ndarray,
+    ) -> None:
+        """For each of these rows of `codes`, the weighted sum of its cosines with the others."""
+        _add_cosines(out, rows, others, weights, codes, *self._matrix, len(self._labels))
 
     def __len__(self) -> int:
         return len(self._codes)
@@ -99,20 +106,23 @@ class LabelSets:
 
 
 @kernel
-def _sum_cosines(
-    codes: np.ndarray,
-    weights: np.ndarray,
+def _add_cosines(
+    out: np.ndarray,
+    rows: np.ndarray,
     others: np.ndarray,
+    weights: np.ndarray,
+    codes: np.ndarray,
     starts: np.ndarray,
     members: np.ndarray,
     label_count: int,
-) -> np.ndarray:
-    by_label, sums = np.zeros(label_count, np.float32), np.zeros(len(others), np.float32)
-    for i, code in enumerate(codes):
-        for at in range(starts[code], starts[code + 1]):
-            by_label[members[at]] += weights[i] / np.sqrt(starts[code + 1] - starts[code])
-    for c, code in enumerate(others):
-        for at in range(starts[code], starts[code + 1]):
-            sums[c] += by_label[members[at]]
-        sums[c] /= np.sqrt(max(starts[code + 1] - starts[code], 1))
-    return sums
+) -> None:
+    by_label = np.zeros(label_count, np.float32)
+    for i, other in enumerate(others):
+        first, stop = starts[codes[other]], starts[codes[other] + 1]
+        for at in range(first, stop):
+            by_label[members[at]] += weights[i] / np.sqrt(np.float32(stop - first))
+    for c, row in enumerate(rows):
+        first, stop, total = starts[codes[row]], starts[codes[row] + 1], np.float32(0)
+        for at in range(first, stop):
+            total += by_label[members[at]]
+        out[c] += total / np.sqrt(np.float32(max(stop - first, 1)))

@@ -4,8 +4,8 @@ import numpy as np
 
 from wherenext.recommender.catalogue import Catalogue
 from wherenext.recommender.features.affinity import NEIGHBOURS
-from wherenext.recommender.features.habits import HABITS
-from wherenext.recommender.features.registry import NEXT_FEATURES, NEXT_GROUPS
+from wherenext.recommender.features.context import RUSH
+from wherenext.recommender.features.registry import FLOORS, NEXT_FEATURES, NEXT_GROUPS
 from wherenext.recommender.geo import squared_chord
 from wherenext.recommender.jit import inverse_length, kernel
 from wherenext.recommender.model import Model
@@ -33,13 +33,24 @@ _LINK_REASONS = np.array([NEIGHBOURS.reasons[kind] for kind in LINK_KINDS])
 _TASTE, _TOGETHER = int(Reason.SIMILAR_TASTE), int(Reason.VISITED_TOGETHER)
 _NEXT, _NEAR, _HOUR = int(Reason.OFTEN_NEXT), int(Reason.NEAR_VISITED), int(Reason.USUAL_HOUR)
 _CATEGORY, _BEFORE = int(Reason.SAME_CATEGORY), int(Reason.VISITED_BEFORE)
-_POPULAR = int(Reason.POPULAR)
+_POPULAR, _NEARBY = int(Reason.POPULAR), int(Reason.NEARBY)
 _REASONS = len(Reason)
-_AFTER_LAST, _AT_HOUR = (
-    NEXT_FEATURES.index(f"habits.{name}") for name in ("after_last_place", "at_this_hour")
-)
-# A habit takes about two check-ins.
-_HABIT = np.log(1.5 + (HABITS.floor or 0))
+# Reasons that are true only where a feature reaches a value.
+_CLAIMS = {
+    Reason.NEARBY: ("position.within_400m", 0.25),
+    Reason.TRENDING: ("trend.surge", RUSH),
+    Reason.GOOD_HOUR: ("hour.poi", 1.5),
+    # A habit takes about two check-ins.
+    Reason.OFTEN_NEXT: ("habits.after_last_place", 1.5),
+    Reason.USUAL_HOUR: ("habits.at_this_hour", 1.5),
+}
+_PROOF, _AT_LEAST = np.zeros(_REASONS, np.int64), np.zeros(_REASONS, np.float32)
+for _reason, (_feature, _value) in _CLAIMS.items():
+    _PROOF[_reason] = NEXT_FEATURES.index(_feature)
+    _AT_LEAST[_reason] = np.log(_value + FLOORS[_PROOF[_reason]])
+_FREE = tuple(int(reason) for reason in _CLAIMS if reason > Reason.POPULAR)
+# Nearly every listed place owes something to being popular or near, which tells the user least.
+_OBVIOUS = 0.3
 
 
 def explain(
@@ -53,9 +64,14 @@ def explain(
     model: Model,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The reason for each of the `chosen` rows of `candidates`, and the visit that it names."""
-    nameable = catalogue.listing.nameable
+    nameable = catalogue.listing.nameable[profile.pois] & (profile.strengths > 0.2)
     visits = _most_similar_visits(
-        candidates[chosen], profile.pois, nameable, catalogue.points, catalogue.category
+        candidates[chosen],
+        profile.pois,
+        profile.visits,
+        nameable,
+        catalogue.points,
+        catalogue.category,
     )
     _add_linked(
         visits,
@@ -70,17 +86,18 @@ def explain(
     attributions = _attributions(
         chosen, features, ranker.linear, ranker.hidden, ranker.bias, ranker.output
     )
-    return _choose(attributions, visits, profile.pois, nameable, chosen, features)
+    return _choose(attributions, visits, profile.pois, catalogue.listing.nameable, chosen, features)
 
 
 def refine_popular(reasons: np.ndarray, visitors: np.ndarray, km: np.ndarray | None) -> None:
-    """Words each `POPULAR` so that it is true, by the place's visitors and its distance."""
-    for item in np.flatnonzero(reasons == _POPULAR).tolist():
-        distance = np.nan if km is None else km[item]
-        if visitors[item] >= POPULAR_VISITORS:
-            reasons[item] = Reason.POPULAR_NEARBY if distance < NEARBY_KM else Reason.POPULAR
-        else:
-            reasons[item] = Reason.NEARBY if distance < NEAR_KM else Reason.NEW_TO_TRY
+    """Words `POPULAR` and `NEARBY` so that they are true, by visitors and distance."""
+    for item, reason in enumerate(reasons.tolist()):
+        if reason in (Reason.POPULAR, Reason.NEARBY):
+            distance = np.nan if km is None else km[item]
+            if visitors[item] >= POPULAR_VISITORS:
+                reasons[item] = Reason.POPULAR_NEARBY if distance < NEARBY_KM else Reason.POPULAR
+            else:
+                reasons[item] = Reason.NEARBY if distance < NEAR_KM else Reason.NEW_TO_TRY
 
 
 @kernel
@@ -121,17 +138,18 @@ def _attributions(
 def _most_similar_visits(
     items: np.ndarray,
     pois: np.ndarray,
+    counts: np.ndarray,
     nameable: np.ndarray,
     points: np.ndarray,
     category: np.ndarray,
 ) -> np.ndarray:
     """[items, reasons]: the visit that adds most to each signal, or -1. The newer wins a tie."""
     visits, nearest = np.full((len(items), _REASONS), -1), np.full(len(items), NEAR_KM**2)
-    for poi in pois:
+    for i, poi in enumerate(pois):
         for item, other in enumerate(items):
-            if poi == other:
+            if poi == other and counts[i]:
                 visits[item, _BEFORE] = poi
-            if not nameable[poi]:
+            if poi == other or not nameable[i]:
                 continue
             squared = squared_chord(
                 points, poi, points[other, 0], points[other, 1], points[other, 2]
@@ -164,7 +182,7 @@ def _add_linked(
     for item in range(len(chosen)):
         item_of[chosen[item]] = item
     for i, poi in enumerate(pois):
-        for kind in range(KINDS if nameable[poi] else 0):
+        for kind in range(KINDS if nameable[i] else 0):
             reason, row = _LINK_REASONS[kind], i * KINDS + kind
             if reason == _NEAR:
                 continue
@@ -202,16 +220,22 @@ def _choose(
         winner = _POPULAR
         if behind[_BEFORE] >= 0:
             # A revisit is explained by the user's own habits, or else by itself.
-            winner, habits = _BEFORE, len(x) > _AT_HOUR
+            winner, habits = _BEFORE, len(x) > _PROOF[_HOUR]
             behind[:_BEFORE] = -1
             follows = behind[_BEFORE] != pois[0] and nameable[pois[0]]
-            if habits and follows and x[_AFTER_LAST, chosen[item]] > _HABIT:
+            if habits and follows and x[_PROOF[_NEXT], chosen[item]] > _AT_LEAST[_NEXT]:
                 behind[_NEXT] = pois[0]
-            if habits and x[_AT_HOUR, chosen[item]] > _HABIT:
+            if habits and x[_PROOF[_HOUR], chosen[item]] > _AT_LEAST[_HOUR]:
                 behind[_HOUR] = behind[_BEFORE]
+        attributions[item, _POPULAR] *= _OBVIOUS
+        attributions[item, _NEARBY] *= _OBVIOUS / 2
         most = attributions[item, winner] if attributions[item, winner] > 0 else -np.inf
         for reason in range(_REASONS):
             if behind[reason] >= 0 and attributions[item, reason] > most:
+                winner, most = reason, attributions[item, reason]
+        for reason in _FREE:
+            is_true = x[_PROOF[reason], chosen[item]] >= _AT_LEAST[reason]
+            if is_true and behind[_BEFORE] < 0 and attributions[item, reason] > max(most, 0.1):
                 winner, most = reason, attributions[item, reason]
         reasons[item], reason_pois[item] = winner, behind[winner]
         if behind[winner] >= 0 and not nameable[behind[winner]]:

@@ -9,6 +9,7 @@ from wherenext.recommender.jit import kernel
 EARTH_RADIUS_KM = 6371.0088
 # A squared distance of more than across the Earth, which stands in for an unknown one.
 FAR = 2e8
+NOWHERE = np.full(3, np.nan)
 
 
 def to_points(lat: np.ndarray | float, lon: np.ndarray | float) -> np.ndarray:

@@ -159,6 +159,8 @@ def _read_path(path: str) -> Meaning:
         head = quiet[0]
     labels = {whole, *segments}
     labels.update(x for e in found if e.group == head.group for x in (e.phrase, e.label))
+    # Every kind of restaurant is one, while a bakery is no café.
+    labels |= {head.group} & {"restaurant"}
     words = last.split()
     if head.phrase and last.endswith(" " + head.phrase):
         labels.update(" ".join(words[-n:]) for n in range(len(head.phrase.split()), 5))
@@ -181,6 +183,11 @@ def read_category(category: str) -> Meaning:
     labels = frozenset(x for m in meanings for x in m.labels)
     labels |= {normalize(category)} if labels else set()
     return best._replace(labels=labels, discreet=any(m.discreet for m in meanings))
+
+
+def is_big_box(name: str) -> bool:
+    words = normalize(name[:40]).split()
+    return any(" ".join(words[:size]) in _SETS["big_boxes"] for size in (1, 2))
 
 
 def read_name(name: str) -> Meaning:

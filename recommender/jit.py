@@ -1,5 +1,6 @@
-"""The only module that knows numba: how kernels are compiled and cached, and two that all use."""
+"""The only module that knows numba: how kernels are compiled and cached, and what they all use."""
 
+from collections import namedtuple
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -47,6 +48,11 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # no folder for a cache
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+def numbered(*names: str) -> Any:
+    """A named tuple of 0, 1, 2, ..., by which a kernel names its rows."""
+    return namedtuple("Numbered", names)(*range(len(names)))
 
 
 @intrinsic

@@ -72,5 +72,12 @@ class PoiTable:
             columns[name] = np.array(columns[name], dtype)
         return cls(**columns)
 
+    def take(self, rows: np.ndarray) -> "PoiTable":
+        taken: dict = {
+            name: column[rows] if name in _NUMBERS else [column[row] for row in rows.tolist()]
+            for name, column in vars(self).items()
+        }
+        return PoiTable(**taken)
+
     def __len__(self) -> int:
         return len(self.key)

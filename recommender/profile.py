@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wherenext.recommender.jit import inverse_length, kernel, prefetch
-from wherenext.recommender.types import History
+from wherenext.recommender.types import DISLIKED, History
 
 # Bounds the cost of a request. Older places are still left out of lists, but steer nothing.
 MAX_POIS = 128
+MAX_LIKED = 32
 WEIGHTINGS = ("all", "frequent", "recent", "latest")
 ALL, FREQUENT, RECENT, LATEST = range(len(WEIGHTINGS))
 # The user's SSTGL vector, then the means of their places' vectors under two weightings.
@@ -18,8 +19,9 @@ USER_EMBEDDINGS = ("user", "recent", "latest")
 class UserProfile(NamedTuple):
     history: History
     pois: np.ndarray  # the latest distinct places, newest first
-    visits: np.ndarray  # to each of them
+    visits: np.ndarray  # to each of them: none to a place that is only liked
     weights: np.ndarray  # [pois, WEIGHTINGS]: how much each one counts
+    strengths: np.ndarray  # the first of those columns
     embeddings: np.ndarray  # [USER_EMBEDDINGS, dimensions], of length 1 or 0
 
     @property
@@ -30,17 +32,41 @@ class UserProfile(NamedTuple):
 
 def profile_of(
     history: History,
+    public: np.ndarray,
     user_keys: np.ndarray,
     user_vectors: np.ndarray,
     poi_vectors: np.ndarray,
     scratch: np.ndarray,
 ) -> UserProfile:
     """`scratch` holds a zero for each place, before and after: here, and wherever it is passed."""
-    pois, visits, weights = _latest_pois(history.pois, history.counts, scratch)
+    if len(history.judged):
+        pois, visits, weights = _with_opinions(history, public, scratch)
+    else:
+        pois, visits, weights = _latest_pois(history.pois, history.counts, scratch)
     row = user_keys.searchsorted(history.user)
     trained = row < len(user_keys) and user_keys[row] == history.user
     embeddings = _user_embeddings(pois, weights, poi_vectors, user_vectors[row : row + trained])
-    return UserProfile(history, pois, visits, weights, embeddings)
+    return UserProfile(history, pois, visits, weights, weights[:, ALL].copy(), embeddings)
+
+
+def _with_opinions(
+    history: History, public: np.ndarray, scratch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Liked places join the profile, just before its last visit, and disliked ones fade."""
+    # Feedback is no proof of a visit, so it must not give a private place's position away.
+    is_liked = (history.opinions > 0) & public[history.judged]
+    liked = history.judged[is_liked][-MAX_LIKED:]
+    last = max(len(history) - 1, 0)
+    pois, visits, weights = _latest_pois(
+        np.insert(history.pois, last, liked), np.insert(history.counts, last, 0 * liked), scratch
+    )
+    of = dict(zip(history.judged.tolist(), history.opinions.tolist(), strict=True))
+    opinions = np.array([of.get(poi, 0) for poi in pois.tolist()], np.float32)
+    strengths = np.where(
+        visits > 0, np.where(opinions <= DISLIKED, 0.1, 1), np.minimum(opinions, 1)
+    )
+    weights *= strengths[:, None]
+    return pois, visits, weights
 
 
 @kernel
@@ -61,7 +87,7 @@ def _latest_pois(
     for age in range(size):
         slot[latest[age]] = 0
         weights[age, ALL] = 1
-        weights[age, FREQUENT] = np.log2(1 + visits[age])
+        weights[age, FREQUENT] = np.log2(1 + max(visits[age], 1))
         weights[age, RECENT] = 1 / (1 + (age / 8) ** 2)
         weights[age, LATEST] = 1 / (1 + age) ** 2
     return latest[:size], visits[:size], weights

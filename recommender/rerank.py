@@ -1,53 +1,66 @@
-"""Heuristic rankers and score adjustments, for what no ranker is fitted to."""
-
-from dataclasses import replace
+"""What makes a good list, beyond the odds of a visit: opinions, variety and new places."""
 
 import numpy as np
 
-from wherenext.recommender.features.registry import FEATURES, NEXT_FEATURES
+from wherenext.recommender.catalogue import Catalogue
+from wherenext.recommender.geo import FAR, squared_chords
 from wherenext.recommender.jit import kernel
-from wherenext.recommender.ranker import Ranker
+from wherenext.recommender.likeness import likeness
+from wherenext.recommender.profile import UserProfile
 from wherenext.recommender.types import CHAIN_WINDOW
 
-_DISCOVERY = {
-    "embedding.user": 1.0,
-    "embedding.recent": 1.0,
-    "neighbours.covisit_all": 0.2,
-    "neighbours.transition_recent": 0.1,
-    "distance.recent_700m": 0.3,
-    "category.all": 0.3,
-    "region.all": 0.3,
-    "poi.visitors": 0.5,
-}
-_ROUTINE = {"habits.visits": 0.6, "habits.at_this_hour": 0.4, "habits.after_last_place": 0.4}
-_LIKENESS = {
-    "embedding.recent": 3.0,
-    "neighbours.covisit_all": 0.15,
-    "distance.frequent_5000m": 0.4,
-    "category.all": 1.5,
-    "region.all": 0.3,
-    "poi.visitors": 0.15,
-}
-
-# These two serve until there is enough data to fit their like.
-DISCOVERY = Ranker.weighted_sum(_DISCOVERY).aligned(FEATURES)
-NEXT = Ranker.weighted_sum(_DISCOVERY | _ROUTINE).aligned(NEXT_FEATURES)
-# Check-ins do not say which places are alike, so nothing can be fitted for this.
-SIMILAR = Ranker.weighted_sum(_LIKENESS).aligned(FEATURES)
-_COLD_START_POIS = 8
-_COLD_START_WEIGHT = 0.6
+_OPINION_WEIGHT, _OPINION_LIMIT = 1.5, 3.0
+# Of each ten results, the eighth goes to a place that few have tried, this often.
+_SLOT, _SLOT_CHANCE = 7, 0.3
+# Unless its log-odds are this far below those of the place that it would displace.
+_SLOT_REACH = 5.0
 
 
-def cold_start_adjust(ranker: Ranker, visited: int) -> Ranker:
-    """Leans a short history's list towards places like its own.
+def opinion_bonus(pois: np.ndarray, profile: UserProfile, catalogue: Catalogue) -> np.ndarray:
+    """Logits for being like what the user rated or gave feedback on.
 
-    A ranker rightly bets on landmarks for someone it hardly knows, but people expect their first
-    few picks to show.
+    An opinion counts for less, the more such places the user has visited.
     """
-    if visited >= _COLD_START_POIS or ranker is SIMILAR:
-        return ranker
-    lean = _COLD_START_WEIGHT * (1 - visited / _COLD_START_POIS)
-    return replace(ranker, linear=ranker.linear + lean * SIMILAR.linear)
+    history = profile.history
+    felt = likeness(pois, history.judged, history.opinions, catalogue)
+    visited = likeness(pois, profile.pois, profile.visits > 0, catalogue)
+    return _OPINION_WEIGHT * np.clip(felt / np.sqrt(visited + 2.5), -_OPINION_LIMIT, _OPINION_LIMIT)
+
+
+def revisit_bonus(pois: np.ndarray, profile: UserProfile) -> np.ndarray:
+    """log(1 + visits). The discovery ranker is trained on unvisited places only."""
+    return np.log1p((pois[:, None] == profile.pois) @ profile.visits)
+
+
+def out_of_town_penalty(points: np.ndarray, centre: np.ndarray, town_km: float) -> np.ndarray:
+    """Logits lost by places in other towns, of which one city's check-ins teach nothing."""
+    return 2 * np.log1p(np.fmin(squared_chords(points, centre), FAR) / town_km**2)
+
+
+@kernel
+def give_cold_pois_slots(logits: np.ndarray, pois: np.ndarray, cold: np.ndarray, seed: int) -> None:
+    """Lifts a few of the places marked `cold`. The seed spreads the slots over users and places."""
+    if not cold.any():
+        return
+    ranked, appeal = np.sort(logits)[::-1], np.full(len(pois), -np.inf)
+    for c in range(len(pois)):
+        if cold[c]:
+            appeal[c] = logits[c] - np.log(-np.log(_uniform(seed, pois[c])))
+    for slot in range(_SLOT, len(pois), 10):
+        best = appeal.argmax()
+        if appeal[best] > -np.inf and _uniform(seed, -slot) < _SLOT_CHANCE:
+            if ranked[slot] - _SLOT_REACH < logits[best] < ranked[slot]:
+                logits[best] = (ranked[slot - 1] + ranked[slot]) / 2
+            appeal[best] = -np.inf
+
+
+@kernel
+def _uniform(first: int, second: int) -> float:
+    """A hash of two integers, between 0 and 1."""
+    mixed = (first * 2654435761 + second * 40503 + 12345) % 2147483647
+    for _ in range(2):
+        mixed = (mixed * mixed + mixed + 1) % 2147483647
+    return (mixed + 0.5) / 2147483647
 
 
 # At diversity 1, what a place's log-odds lose for each better place of its category.

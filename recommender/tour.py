@@ -15,6 +15,7 @@ _GROUP_WORTH = {
     "sight": 1,
     "culture": 1,
     "outdoors": 0.5,
+    "shop": -1,
     "sport": -4,
     "wellness": -4,
     "unknown": -1,

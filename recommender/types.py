@@ -1,11 +1,11 @@
 """What the recommender takes (a history and a query) and returns (a ranking)."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ Keys = Sequence[int] | np.ndarray
 
 
 class FeedbackKind(NamedTuple):
-    weight: float  # towards places like this one, where a visit counts 1
+    weight: float  # as an opinion of the place
     once: bool = True  # for a user and a place
     excludes: bool = False  # takes the place out of the user's lists
     cancels: tuple[str, ...] = ()
@@ -24,8 +24,17 @@ FEEDBACK_KINDS = {
     "save": FeedbackKind(1, cancels=("dislike",)),
     "like": FeedbackKind(1.5, cancels=("dislike",)),
     "dismiss": FeedbackKind(-0.35, excludes=True),
-    "dislike": FeedbackKind(-1, excludes=True, cancels=("like", "save")),
+    "dislike": FeedbackKind(-1.2, excludes=True, cancels=("like", "save")),
 }
+
+
+def opinion_of(rating: Any) -> Any:
+    """For a number or an array. Five stars are about a save, and two about a dislike."""
+    return 0.7 * (rating - 3.5)
+
+
+# At this opinion or below, a visit is no sign of taste.
+DISLIKED = -1.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,8 @@ class History:
     times: np.ndarray  # float64 Unix seconds, NaN where unknown
     counts: np.ndarray  # int32 visits that each row stands for
     dismissed: np.ndarray  # int32 keys
+    judged: np.ndarray  # int64 keys of the places rated or given feedback on, the latest last
+    opinions: np.ndarray  # float32, of each of those: above or below 0
     user: int = -1  # the surrogate key that a model may know
     # False for a list that an anonymous caller claims, which unlocks no private place.
     verified: bool = True
@@ -48,6 +59,7 @@ class History:
         counts: Keys | None = None,
         *,
         dismissed: Keys = (),
+        opinions: Mapping[int, float] | None = None,
         user: int = -1,
         verified: bool = True,
     ) -> "History":
@@ -56,6 +68,8 @@ class History:
             np.full(len(pois), np.nan) if times is None else np.array(times, dtype=np.float64),
             np.ones(len(pois), np.int32) if counts is None else np.array(counts, dtype=np.int32),
             np.array(dismissed, dtype=np.int32),
+            np.array(list(opinions or ()), dtype=np.int64),
+            np.array(list(opinions.values() if opinions else ()), dtype=np.float32),
             user,
             verified,
         )
@@ -69,12 +83,21 @@ class History:
 
     def within(self, n_pois: int) -> "History":
         """Without the places that a catalogue, a moment behind, has not heard of yet."""
-        if not len(self) or self.visited[-1] < n_pois:
+        if self._last_key < n_pois:
             return self
-        known = self.pois < n_pois
+        known, judged = self.pois < n_pois, self.judged < n_pois
         return replace(
-            self, pois=self.pois[known], times=self.times[known], counts=self.counts[known]
+            self,
+            pois=self.pois[known],
+            times=self.times[known],
+            counts=self.counts[known],
+            judged=self.judged[judged],
+            opinions=self.opinions[judged],
         )
+
+    @cached_property
+    def _last_key(self) -> int:
+        return int(max(self.pois.max(initial=-1), self.judged.max(initial=-1)))
 
 
 # The limit on a chain holds in any run of this many results.
@@ -132,6 +155,8 @@ class Reason(IntEnum):
     POPULAR = 8
     NEARBY = 9
     NEW_TO_TRY = 10
+    TRENDING = 11
+    GOOD_HOUR = 12
 
 
 class Ranking(NamedTuple):

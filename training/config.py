@@ -18,6 +18,7 @@ class TrainingConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     sstgl: SstglConfig = SstglConfig()
-    # The most users, and the most check-ins, that the two rankers are fitted on.
+    # The most users, first visits in a context, and next check-ins that the rankers are fitted on.
     ranker_users: int = Field(8000, ge=0)
+    context_checkins: int = Field(5000, ge=0)
     next_checkins: int = Field(12000, ge=0)

@@ -19,6 +19,7 @@ class Dataset:
     count: np.ndarray  # int32 visits that the row stands for
     user_keys: np.ndarray  # int64, ascending
     pois: PoiTable
+    rating: np.ndarray | None = None  # float32, NaN where there is none
 
     def __len__(self) -> int:
         return len(self.user)
@@ -45,14 +46,24 @@ class Dataset:
         return first
 
     def select(self, rows: np.ndarray) -> "Dataset":
-        """Keeps the marked check-ins. Users and places keep their numbers."""
+        """Keeps the marked check-ins, or these rows in this order. Nothing is renumbered."""
         return replace(
             self,
             user=self.user[rows],
             poi=self.poi[rows],
             time=self.time[rows],
             count=self.count[rows],
+            rating=None if self.rating is None else self.rating[rows],
         )
+
+    def with_ties_shuffled(self, rng: np.random.Generator) -> "Dataset":
+        """Check-ins at one moment show no sequence, and their order may be the catalogue's."""
+        is_new = np.append(
+            True, (self.time[1:] != self.time[:-1]) | (self.user[1:] != self.user[:-1])
+        )
+        if is_new.all():
+            return self
+        return self.select(np.argsort(is_new.cumsum() + rng.random(len(self)) / 2))
 
     def history(self, user: int, stop: int | None = None) -> History:
         """The user's check-ins, or those before the row `stop`."""

@@ -54,6 +54,12 @@ class Split:
         return self.data.select(self.part == TEST)
 
 
+def after_date(data: Dataset, share: float) -> np.ndarray:
+    """Marks the check-ins after the date that leaves about this share of those with a time."""
+    times = data.time[~np.isnan(data.time)]
+    return data.time > (np.quantile(times, 1 - share) if len(times) else np.inf)
+
+
 def visits(data: Dataset) -> csr_array:
     """[users, POIs], true where the user has been."""
     marks = np.ones(len(data), dtype=bool)

@@ -81,10 +81,17 @@ def openapi_parameters(model: type[BaseModel]) -> dict[str, Any]:
     return {"parameters": parameters}
 
 
-@lru_cache(maxsize=256)
 def parse_query(model: type[Model], query_string: bytes) -> Model:
     """`model` must be frozen."""
+    # A long one is seldom seen twice, and can take a megabyte.
+    return (_parse if len(query_string) > 4096 else _parse_cached)(model, query_string)
+
+
+def _parse(model: type[Model], query_string: bytes) -> Model:
     return _validate(model, _read(model, query_string))
+
+
+_parse_cached = lru_cache(maxsize=256)(_parse)
 
 
 def with_query(body: Model, query_string: bytes) -> Model:

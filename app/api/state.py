@@ -21,6 +21,7 @@ from wherenext.app.feedback import impressions
 from wherenext.app.models.loader import ModelLoader
 from wherenext.app.pois import replica
 from wherenext.app.problem import Problem
+from wherenext.app.recommendations import live_visits
 from wherenext.app.recommendations.service import RecommendationService
 from wherenext.app.runtime.batcher import Batcher
 from wherenext.app.runtime.redis_client import OptionalRedis
@@ -95,6 +96,9 @@ class AppState:
         await self.recommendations.start()
         tasks = [
             asyncio.create_task(_every(replica.POLL_SECONDS, self.recommendations.replica.poll)),
+            asyncio.create_task(
+                _every(live_visits.POLL_SECONDS, self.recommendations.follow_trends)
+            ),
             asyncio.create_task(_every(impressions.FLUSH_SECONDS, self.impressions.flush)),
             asyncio.create_task(_every(_PRUNE_SECONDS, self.impressions.prune)),
             asyncio.create_task(_every(SCRUB_SECONDS, self.finish_erasures)),

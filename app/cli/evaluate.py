@@ -17,7 +17,8 @@ def evaluate(
     validation: Annotated[Path | None, Option(help="The validation part of split files.")] = None,
     test: Annotated[Path | None, Option(help="The test part of split files.")] = None,
     protocol: Annotated[
-        Literal["product", "paper", "replay"], Option(help="What the models may learn from.")
+        Literal["product", "paper", "replay", "context"],
+        Option(help="What the models may learn from."),
     ] = "product",
     methods: Annotated[
         str | None,
@@ -58,13 +59,14 @@ def evaluate(
     from wherenext.app.runtime.progress import progress_bar
     from wherenext.app.settings import Settings
     from wherenext.training.evaluation.compare import Experiment, compare, sweep
-    from wherenext.training.evaluation.replay import replay
+    from wherenext.training.evaluation.replay import REPLAYS
     from wherenext.training.evaluation.text_report import format_comparison, format_table
     from wherenext.training.process import TorchProcess
 
-    if protocol == "replay" and (methods or report or sweeps or trials or seeds > 1 or test):
+    if protocol in REPLAYS and (methods or report or sweeps or trials or seeds > 1 or test):
         raise Problem(
-            "--protocol replay takes no --methods, --report, --sweeps, --trials, --seeds or --test."
+            f"--protocol {protocol} takes no --methods, --report, --sweeps, --trials, --seeds "
+            "or --test."
         )
     if report and (report.is_dir() or not report.parent.is_dir()):
         raise Problem(f"--report {report} must name a file in a folder that exists.")
@@ -76,11 +78,11 @@ def evaluate(
     else:
         split, config = inputs.from_database(settings)
     config = inputs.configured(config, preset, set_ or [])
-    inputs.check_enough(split, protocol)
+    inputs.check_enough(split, "replay" if protocol in REPLAYS else protocol)
 
-    if protocol == "replay":
+    if protocol == "replay" or protocol == "context":
         with progress_bar() as progress:
-            tables = replay(split.data, config, settings.policy, progress)
+            tables = REPLAYS[protocol](split.data, config, settings.policy, progress)
         text = "\n\n".join(format_table(title, table) for title, table in tables.items())
         echo(
             dumps({"protocol": protocol, "tables": tables}, option=OPT_INDENT_2)

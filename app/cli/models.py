@@ -41,8 +41,11 @@ def train(
     size = "{checkins:,} check-ins by {users:,} users at {pois:,} places".format(**metrics)
     print(f"Trained on {size} in {metrics['seconds']:.0f} s.")
     if metrics["recall_at_20"] is not None:
-        recall = "{recall_at_20:.3f}; popularity gets {popularity_recall_at_20:.3f}"
-        print(f"Recall@20 on held-out visits is {recall.format(**metrics)}.")
+        recall = "{recall_at_20:.3f} ({0:.3f} to {1:.3f})".format(
+            *metrics["recall_at_20_interval"], **metrics
+        )
+        popular = metrics["popularity_recall_at_20"]
+        print(f"Recall@20 on held-out visits is {recall}; popularity gets {popular:.3f}.")
     if tune or tuned:
         print(f"Tuned settings: {dumps(tuned) if tuned else 'none beat the defaults'}")
     print(f"Published {job.version}. {job.reason or ''}".rstrip())

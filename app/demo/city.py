@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wherenext.app.demo.details import COLUMNS, choose_details
 from wherenext.app.demo.people import People
 from wherenext.app.demo.streets import NEIGHBOURHOODS, sample_sites, to_degrees
 from wherenext.app.demo.venues import CATEGORIES, choose_categories, choose_names
@@ -30,20 +31,24 @@ def write_city(
     sites, neighbourhoods = sample_sites(rng, places)
     categories = choose_categories(rng, neighbourhoods)
     lat, lon = to_degrees(sites)
-    pois = zip(
-        (f"p{row + 1}" for row in range(places)),
-        choose_names(rng, categories),
-        (CATEGORIES[category].name for category in categories),
-        lat.round(6),
-        lon.round(6),
-        (NEIGHBOURHOODS[area].name for area in neighbourhoods),
-        strict=True,
+    kinds, names = [CATEGORIES[code] for code in categories], choose_names(rng, categories)
+    details = choose_details(np.random.default_rng(seed), kinds, names)
+    pois = (
+        (
+            f"p{row + 1}",
+            kinds[row].name,
+            round(lat[row], 6),
+            round(lon[row], 6),
+            NEIGHBOURHOODS[area].name,
+            *more,
+        )
+        for row, (area, more) in enumerate(zip(neighbourhoods, details, strict=True))
     )
     checkins = _checkins(People(rng, users, sites, categories), until)
     folder.mkdir(parents=True, exist_ok=True)
     return (
         _write(folder / "checkins.csv", ("user_id", "poi_id", "timestamp"), checkins),
-        _write(folder / "pois.csv", ("poi_id", "name", "category", "lat", "lon", "region"), pois),
+        _write(folder / "pois.csv", ("poi_id", "category", "lat", "lon", "region", *COLUMNS), pois),
     )
 
 

@@ -52,8 +52,8 @@ def import_city(database: Database, progress: Progress) -> None:
 def _holds_other_places(connection: Connection, pois_csv: Path) -> bool:
     """Every check-in and dismissal names a place, so places tell whose data this is."""
     with pois_csv.open(encoding="utf-8", newline="") as file:
-        ours = {(row["poi_id"], row["name"], row["region"]) for row in csv.DictReader(file)}
-    stored = select(pois.c.poi_id, pois.c.name, pois.c.region).limit(len(ours) + 1)
+        ours = {(row["poi_id"], row["category"], row["region"]) for row in csv.DictReader(file)}
+    stored = select(pois.c.poi_id, pois.c.category, pois.c.region).limit(len(ours) + 1)
     return not ours.issuperset(map(tuple, connection.execute(stored)))
 
 
@@ -77,8 +77,8 @@ Or paste these into another terminal.
   # Where will they go next?
   curl '{url}/users/user7/next?k=3'
 
-  # Coffee within 500 m of here
-  curl '{url}/users/user7/recommendations?k=3&{here}&radius_km=0.5&category=Coffee+Shop'
+  # Coffee within 500 m of here, open on a Saturday morning
+  curl '{url}/users/user7/recommendations?k=3&{here}&radius_km=0.5&category=Coffee+Shop&{saturday}'
 
   # Someone new checks in, and has a list of their own at once
   curl {url}/checkins -H 'Content-Type: application/json' -d '{{"user_id": "me", "poi_id": "p22"}}'
@@ -111,6 +111,7 @@ def serve_demo(port: int, *, reset: bool) -> None:
             load_city(settings, progress)
     welcome = _WELCOME.format(
         url=f"http://{_HOST}:{port}",
+        saturday=f"at={date.today() + timedelta((5 - date.today().weekday()) % 7)}T10:00Z",
         here="lat=46.005&lon=-8.002",
         key=key.get_secret_value(),
         folder=settings.data_dir,

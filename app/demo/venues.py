@@ -12,7 +12,7 @@ class Category(NamedTuple):
     name: str
     share: float
     scene: str  # the taste that it appeals to
-    occasions: str  # when people go, as in `habits`
+    occasions: str  # when people go, as in `people`
     names: str  # patterns, split at "|"
 
 

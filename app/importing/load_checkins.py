@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import inspect, select
 
 from wherenext.app.checkins.existing import VISITS_WITH_ALIASES, VISITS_WITH_IDS
+from wherenext.app.checkins.positions import forget_positions
 from wherenext.app.database.bulk import bulk_insert, bulk_update, read_frame, select_by_keys
 from wherenext.app.database.clock import now
 from wherenext.app.database.engine import Database
@@ -33,7 +34,7 @@ def store_checkins(
     report: Report,
     progress: Progress,
 ) -> None:
-    spool = staged.checkins
+    spool, of_the_erased = staged.checkins, set[int]()
     partitions = (
         _prepared(partition, poi_keys, spool.is_large) for partition in spool.partitions()
     )
@@ -43,7 +44,9 @@ def store_checkins(
             first, last = chunk["user"][0], chunk["user"][-1]
             with transactions.change() as change:
                 keys = transactions.user_keys(change, names["user_id"][first : last + 1], report)
-                keyed = chunk.hstack(keys[chunk["user"] - first]).drop_nulls("user_key")
+                keyed = chunk.hstack(keys[chunk["user"] - first])
+                of_the_erased.update(keyed.filter(pl.col("user_key").is_null())["poi_key"])
+                keyed = keyed.drop_nulls("user_key")
                 # Two users who were merged meanwhile may share a check-in.
                 merged = keys["user_key"].is_duplicated().any()
                 _store(change, keyed.unique(_KEY) if merged else keyed, report)
@@ -51,9 +54,10 @@ def store_checkins(
             progress("Storing check-ins", (number + done / rows.height) / spool.partition_count)
         report.repeats += given
     report.repeats -= report.checkins
-    if report.checkins:
+    if report.checkins or of_the_erased:
         # Once, not for each chunk, which would keep every reader waiting for the catalogue.
         with transactions.change() as change:
+            forget_positions(change, of_the_erased)
             change.bump_catalogue_revision()
 
 

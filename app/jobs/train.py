@@ -1,19 +1,25 @@
 """The work of one job: from the database to a file in the model store."""
 
+from dataclasses import replace
+
 import numpy as np
 import orjson
 from sqlalchemy import Connection, bindparam, func, select
 
 from wherenext.app.checkins.arrays import dataset_of, in_history_order
+from wherenext.app.checkins.times import VISIT_TIME
 from wherenext.app.database.engine import Database
 from wherenext.app.database.errors import as_problem
 from wherenext.app.database.tables import checkins, state
 from wherenext.app.jobs.result import JobResult, changes_between, stored_tuning, with_tuning
+from wherenext.app.models.registry import active_and_pinned
 from wherenext.app.pois.store import POI_ROW
 from wherenext.app.problem import Problem
 from wherenext.app.settings import Settings
 from wherenext.model_store.store import ModelStore
+from wherenext.recommender.model import Model
 from wherenext.recommender.pois import PoiRow, PoiTable
+from wherenext.recommender.types import UnusableModel
 from wherenext.training import pipeline
 from wherenext.training.config import Progress
 from wherenext.training.dataset import Dataset
@@ -24,12 +30,20 @@ USERS_AT_ONCE = 2000
 _CHECKINS = select(
     checkins.c.user_key,
     checkins.c.poi_key,
-    checkins.c.time,
+    VISIT_TIME,
     checkins.c.visits,
     func.coalesce(checkins.c.arrival, 0),
+    func.coalesce(checkins.c.rating, 0),
 ).where(checkins.c.user_key >= bindparam("first"), checkins.c.user_key < bindparam("stop"))
 _ROW = np.dtype(
-    [("user", "i4"), ("poi", "i4"), ("time", "i8"), ("visits", "i4"), ("arrival", "i8")]
+    [
+        ("user", "i4"),
+        ("poi", "i4"),
+        ("time", "i8"),
+        ("visits", "i4"),
+        ("arrival", "i8"),
+        ("rating", "f4"),
+    ]
 )
 
 
@@ -41,15 +55,19 @@ def load_dataset(database: Database) -> Dataset:
         ).one()
         parts = [_read_checkins(connection, first) for first in range(0, users + 1, USERS_AT_ONCE)]
         catalogue = _read_pois(connection, poi_count)
-    user_key, poi, time, visits = map(np.concatenate, zip(*parts, strict=True))
+    user_key, poi, time, visits, rating = map(np.concatenate, zip(*parts, strict=True))
     parts.clear()
-    return dataset_of(user_key, poi, time, visits, catalogue)
+    rated = np.where(rating > 0, rating, np.nan) if rating.any() else None
+    return replace(dataset_of(user_key, poi, time, visits, catalogue), rating=rated)
 
 
 def _read_checkins(connection: Connection, first: int) -> tuple[np.ndarray, ...]:
     with connection.execute(_CHECKINS, {"first": first, "stop": first + USERS_AT_ONCE}) as result:
         rows = np.fromiter(result.cursor.fetchall(), _ROW)
-    return in_history_order(*(rows[name] for name in _ROW.fields or ()))[:-1]
+    *columns, order = in_history_order(
+        *(rows[n] for n in ("user", "poi", "time", "visits", "arrival"))
+    )
+    return *columns, rows["rating"][order]
 
 
 def _read_pois(connection: Connection, count: int) -> PoiTable:
@@ -65,25 +83,35 @@ def train_and_store(
     database = Database.open(settings)
     dataset = load_dataset(database)
     with database.read() as connection:
-        changes = stored_tuning(connection)
+        changes, (active, _) = stored_tuning(connection), active_and_pinned(connection)
     database.close()
     if not len(dataset):
         raise Problem("There are no check-ins to train on. Load some with `wherenext import`.")
 
-    tuned = None
+    store, tuned = ModelStore(settings.model_location), None
     if tune_seconds is not None:
-        best = pipeline.tuned(dataset, settings.training, tune_seconds, progress)
+        best = pipeline.tuned(
+            dataset, with_tuning(settings.training, changes), tune_seconds, progress
+        )
         changes = tuned = changes_between(settings.training, best)
     config = with_tuning(settings.training, changes)
-    trained = pipeline.train(dataset, config, settings.policy, progress)
+    trained = pipeline.train(dataset, config, settings.policy, progress, _load(store, active))
 
     version = None
     if trained.model.is_finite():
         progress("Publishing", 0)
         try:
-            version = ModelStore(settings.model_location).publish(trained.model.to_arrays())
+            version = store.publish(trained.model.to_arrays())
         except OSError as error:
             raise as_problem(error) or Problem(f"Cannot store the model: {error}") from None
     # JSON has no NaN, and orjson writes null for it.
     metrics = orjson.loads(orjson.dumps(trained.metrics, option=orjson.OPT_SERIALIZE_NUMPY))
     return JobResult(version, metrics, config.model_dump(mode="json"), tuned)
+
+
+def _load(store: ModelStore, version: str | None) -> Model | None:
+    """A model that cannot be read is no reason not to replace it."""
+    try:
+        return Model.from_arrays(store.load(version)) if version else None
+    except (UnusableModel, OSError):
+        return None

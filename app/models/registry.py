@@ -29,9 +29,8 @@ def register(
     connection: Connection, settings: Settings, version: str, metrics: Metrics, config: dict
 ) -> str | None:
     """Records a stored model and puts it through the gate. Returns the gate's objection."""
-    active, pinned = active_and_pinned(connection)
-    predecessor = find_version(connection, active).metrics if active else None
-    reason = rejection(metrics, predecessor, settings)
+    _, pinned = active_and_pinned(connection)
+    reason = rejection(metrics, settings)
     connection.execute(
         insert(versions).values(
             version=version, created_at=now(), rejection=reason, metrics=metrics, settings=config

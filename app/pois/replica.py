@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import orjson
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from wherenext.app.database.engine import Database
 from wherenext.app.database.tables import pois, state
@@ -59,7 +59,9 @@ _ROWS_AT_ONCE = 2000
 
 _REVISIONS = select(state.c.revision, state.c.catalogue_revision)
 _SHOWN = ["poi_id", *PoiDetails.model_fields]
-_OTHERS = {*_SHOWN, "hidden", "closed", "deleted", "merged_into"} - {c.name for c in POI_ROW}
+_OTHERS = {*_SHOWN, "hidden", "closed", "deleted", "merged_into", "revision"} - {
+    c.name for c in POI_ROW
+}
 _CHANGED = select(*POI_ROW, *pois.c[*sorted(_OTHERS)]).where(pois.c.revision > bindparam("since"))
 _Columns = dict[str, Sequence[Any]]
 Result = TypeVar("Result")
@@ -69,21 +71,25 @@ class CatalogueReplica:
     """The recommender's `catalogue` knows places by key. This adds their ids and names."""
 
     def __init__(self, database: Database, policy: Policy) -> None:
-        self.catalogue = Catalogue(policy)
-        self.records = PoiRecords()
-        self.keys: dict[str, int] = {}  # a merged id has the key of the place that it joined
+        self._start_empty(policy)
         # The catalogue revision and the last poll. Replicas that agree on it share responses.
         self.cache_version = (-1, 0)
         self._database = database
-        self._since = -1
         self._polled: int | None = None
         self._fetching = asyncio.Lock()
         self._scanning = asyncio.Lock()
 
+    def _start_empty(self, policy: Policy) -> None:
+        self.catalogue = Catalogue(policy)
+        self.records = PoiRecords()
+        self.keys: dict[str, int] = {}  # a merged id has the key of the place that it joined
+        self._since = -1
+        self._newest: tuple[int, int, str] | None = None  # its revision, key and id
+
     async def sync_to(self, catalogue_revision: int) -> None:
-        if catalogue_revision > self.cache_version[0]:
+        if catalogue_revision != self.cache_version[0]:
             async with self._fetching:
-                if catalogue_revision > self.cache_version[0]:
+                if catalogue_revision != self.cache_version[0]:
                     self.cache_version = (await self._fetch(), self.cache_version[1])
 
     async def poll(self) -> None:
@@ -138,25 +144,36 @@ class CatalogueReplica:
         return described
 
     async def _fetch(self) -> int:
-        revision, catalogue_revision, changes = await asyncio.to_thread(self._read_changes)
+        since, revision, catalogue_revision, changes = await asyncio.to_thread(self._read_changes)
+        if since != self._since:
+            self._start_empty(self.catalogue.policy)
         merged: dict[str, str] = {}
         for table, columns in changes:
             self.catalogue.update(table)
             self.records.update(table.key, columns)
             self.keys.update(zip(columns["poi_id"], table.key.tolist(), strict=True))
+            newest = max(zip(columns["revision"], columns["key"], columns["poi_id"], strict=True))
+            self._newest = max(newest, self._newest or newest)
             pairs = zip(columns["poi_id"], columns["merged_into"], strict=True)
             merged |= {poi_id: survivor for poi_id, survivor in pairs if survivor}
         self.keys |= {poi_id: self.keys[survivor] for poi_id, survivor in merged.items()}
         self._since = revision
         return catalogue_revision
 
-    def _read_changes(self) -> tuple[int, int, list[tuple[PoiTable, _Columns]]]:
+    def _read_changes(self) -> tuple[int, int, int, list[tuple[PoiTable, _Columns]]]:
         with self._database.read() as connection:
             # Read first: a change that commits in between is then fetched twice, not missed.
             revision, catalogue_revision = connection.execute(_REVISIONS).one()
-            changed = connection.execute(_CHANGED, {"since": self._since})
+            # A restored backup lacks the newest row that was seen, and reuses the lost keys.
+            since = -1 if self._newest and not _holds(connection, *self._newest) else self._since
+            changed = connection.execute(_CHANGED, {"since": since})
             changes = [_split(rows) for rows in changed.partitions(_ROWS_AT_ONCE)]
-        return revision, catalogue_revision, changes
+        return since, revision, catalogue_revision, changes
+
+
+def _holds(connection: Connection, revision: int, key: int, poi_id: str) -> bool:
+    same = pois.c.key == key, pois.c.poi_id == poi_id, pois.c.revision >= revision
+    return connection.scalar(select(pois.c.key).where(*same)) is not None
 
 
 def _split(rows: Sequence[Any]) -> tuple[PoiTable, _Columns]:

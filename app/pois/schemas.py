@@ -14,6 +14,7 @@ from wherenext.app.fields import (
     Label,
     Latitude,
     Longitude,
+    PlaceInput,
     Positioned,
     Text,
     Time,
@@ -24,6 +25,7 @@ from wherenext.recommender.hours import readable_hours
 
 MAX_LABELS = 50
 MAX_ATTRIBUTES_BYTES = 8192
+MAX_DEPTH = 20
 Visibility = Literal["public", "held_back", "private", "hidden", "closed"]
 Group: Any = Literal[*GROUPS]
 
@@ -40,15 +42,17 @@ def _attributes(value: dict[str, Any]) -> dict[str, Any]:
         json.dumps(value, allow_nan=False)  # orjson would write null in silence
     except (TypeError, ValueError) as error:
         raise invalid(f"Not plain JSON: {error}") from None
-    if size > MAX_ATTRIBUTES_BYTES or _depth(value) > 20:
-        raise invalid(f"At most {MAX_ATTRIBUTES_BYTES:,} bytes of JSON, nested 20 deep")
+    if size > MAX_ATTRIBUTES_BYTES or _too_deep(value):
+        raise invalid(f"At most {MAX_ATTRIBUTES_BYTES:,} bytes of JSON, nested {MAX_DEPTH} deep")
     return value
 
 
-def _depth(value: Any) -> int:
-    if not isinstance(value, dict | list):
-        return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inside = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [x for values in inside for x in values if x and isinstance(x, dict | list)]
+    return bool(level)
 
 
 Labels = Annotated[
@@ -59,7 +63,7 @@ Labels = Annotated[
 Price = Annotated[int, Field(strict=True, ge=1, le=4)]
 
 
-class PoiDetails(Input):
+class PoiDetails(PlaceInput):
     """What describes a place. Each field is a column of its table, and comes with it in lists."""
 
     name: Text | None = None

@@ -37,6 +37,7 @@ def recommend_offline(
         model_loader = ModelLoader(database, ModelStore(settings.model_location))
         runner.run(model_loader.refresh())
         lists = RecommendationService(settings, database, model_loader, OptionalRedis(None), thread)
+        runner.run(lists.start())
         user_ids = _everyone(database) if user_id is None else [user_id]
         with tqdm(total=len(user_ids), unit=" users", delay=1, leave=False, disable=None) as bar:
             for start in range(0, len(user_ids), _USERS_AT_ONCE):

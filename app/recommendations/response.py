@@ -66,6 +66,8 @@ _TEXTS = {
     Reason.POPULAR_NEARBY: "Popular nearby",
     Reason.POPULAR: "Popular",
     Reason.NEARBY: "Nearby",
+    Reason.TRENDING: "Trending now",
+    Reason.GOOD_HOUR: "A good time to go",
     Reason.NEW_TO_TRY: "Something new to try",
 }
 _REASONS = {reason.value: (reason.name.lower(), text) for reason, text in _TEXTS.items()}

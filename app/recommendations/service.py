@@ -11,11 +11,12 @@ from wherenext.app.models.loader import ModelLoader
 from wherenext.app.pois.replica import CatalogueReplica
 from wherenext.app.recommendations.cache import (
     ANONYMOUS,
-    HistoryCache,
     ResponseCache,
     Revisions,
     read_revisions,
 )
+from wherenext.app.recommendations.histories import HistoryCache
+from wherenext.app.recommendations.live_visits import LiveVisits
 from wherenext.app.recommendations.params import Context, ListParams
 from wherenext.app.recommendations.response import RenderedResponse, render
 from wherenext.app.runtime.batcher import Batcher, for_each
@@ -62,7 +63,9 @@ class RecommendationService:
         self.replica = CatalogueReplica(database, settings.policy)
         self._models = model_loader
         self._diversity = settings.diversity
+        self._database = database
         self._recommender = Recommender(self.replica.catalogue, None)
+        self._live_visits = LiveVisits(database, self._recommender.retriever.trends)
         # SQLite answers these key lookups sooner than a thread would wake, and never waits.
         self._revisions = Batcher[str, Revisions](
             partial(read_revisions, database), None if database.is_sqlite else thread
@@ -76,6 +79,11 @@ class RecommendationService:
         await self.replica.poll()
         await self.sync()
         await asyncio.to_thread(self.recommender.warm_up)
+        await self.follow_trends()
+
+    async def follow_trends(self) -> None:
+        if self.recommender.model:
+            await self._live_visits.poll()
 
     async def sync(self, user_id: str = ANONYMOUS) -> Revisions:
         """Brings the catalogue and the model up to now."""
@@ -132,8 +140,10 @@ class RecommendationService:
 
     @property
     def recommender(self) -> Recommender:
-        if self._recommender.model is not self._models.model:
-            self._recommender = Recommender(self.replica.catalogue, self._models.model)
+        catalogue, model = self.replica.catalogue, self._models.model
+        if self._recommender.model is not model or self._recommender.catalogue is not catalogue:
+            self._recommender = Recommender(catalogue, model)
+            self._live_visits = LiveVisits(self._database, self._recommender.retriever.trends)
         return self._recommender
 
     def _cache_key(self, request: ListRequest, revisions: Revisions) -> _Key:
@@ -144,4 +154,5 @@ class RecommendationService:
         minute = now // 60 if params.time_dependent else len(self.replica.catalogue.ended(now))
         asked = type(params).__name__, poi_id, query_string, geojson, minute
         user = revisions.user_key, revisions.user_revision
-        return *asked, *user, self.replica.cache_version, self._models.version
+        model = self._models.version, self.recommender.retriever.trends.clock.until
+        return *asked, *user, *model, self.replica.cache_version

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from wherenext.recommender.features.group import FeatureGroup, Inputs, numbered
+from wherenext.recommender.features.group import FeatureGroup, Inputs
 from wherenext.recommender.geo import FAR
-from wherenext.recommender.jit import inverse_length, kernel, prefetch
+from wherenext.recommender.jit import inverse_length, kernel, numbered, prefetch
+from wherenext.recommender.likeness import ASPECT, add_likeness
 from wherenext.recommender.neighbours import KINDS, LINK_KINDS
 from wherenext.recommender.profile import ALL, FREQUENT, RECENT, USER_EMBEDDINGS, WEIGHTINGS
 from wherenext.recommender.types import Reason
@@ -30,7 +31,30 @@ EMBEDDING = FeatureGroup(
     USER_EMBEDDINGS,
     lambda out, x: _cosines(out, x.pois, x.profile.embeddings, x.poi_vectors),
     reasons={"": Reason.SIMILAR_TASTE},
-    learned=True,
+)
+
+
+_PROFILE = numbered("size", "mainstream", "errands")
+
+
+@kernel
+def _describe(
+    out: np.ndarray, visited: np.ndarray, visitors: np.ndarray, errand: np.ndarray
+) -> None:
+    """The same for every candidate: how many places, how popular, and how many are errands."""
+    popularity = errands = 0.0
+    for poi in visited:
+        popularity += np.log1p(visitors[poi]) / len(visited)
+        errands += errand[poi] / len(visited)
+    for c in range(out.shape[1]):
+        out[_PROFILE.size, c] = np.log1p(len(visited))
+        out[_PROFILE.mainstream, c], out[_PROFILE.errands, c] = popularity, errands
+
+
+PROFILE = FeatureGroup(
+    "profile",
+    _PROFILE._fields,
+    lambda out, x: _describe(out, x.profile.pois, x.trends.visitors, x.catalogue.errand),
 )
 
 
@@ -61,7 +85,6 @@ NEIGHBOURS = FeatureGroup(
         "transition": Reason.OFTEN_NEXT,
         "geo": Reason.NEAR_VISITED,
     },
-    learned=True,
 )
 
 _SCALES_M = (100, 700, 5000, 40_000)
@@ -150,6 +173,14 @@ def _shared(column: str, vocabulary: str, reasons: dict[str, Reason]) -> Feature
 CATEGORY = _shared("category", "categories", {"": Reason.SAME_CATEGORY})
 REGION = _shared("region", "regions", {})
 
+KIND = FeatureGroup(
+    "kind",
+    ASPECT._fields,
+    lambda out, x: add_likeness(out, x.pois, x.profile.pois, x.profile.strengths, x.catalogue),
+    floor=1.0,
+    reasons={"": Reason.SAME_CATEGORY},
+)
+
 POI_STATS = (
     "checkins",
     "recent_popularity",
@@ -158,27 +189,48 @@ POI_STATS = (
     "visitor_radius_km",
     "visitor_activity",
     "embedding_norm",
+    "kind_share",
+    "kind_visitors",
 )
-_POI = numbered("visitors", *POI_STATS)
+_POI = numbered("visitors", "errand", *POI_STATS)
+_SETTING = (
+    _POI.local_density,
+    _POI.visitor_radius_km,
+    _POI.visitor_activity,
+    _POI.kind_share,
+    _POI.kind_visitors,
+)
 
 
 @kernel
-def _gather(out: np.ndarray, pois: np.ndarray, visitors: np.ndarray, stats: np.ndarray) -> None:
-    """The live count of visitors, then what training knew."""
+def _gather(
+    out: np.ndarray, pois: np.ndarray, visitors: np.ndarray, errand: np.ndarray, stats: np.ndarray
+) -> None:
+    """What is known live, then what training knew."""
     for poi in pois:
         prefetch(stats, poi, poi + 1)
+    typical, trained = np.zeros(len(POI_STATS), np.float32), 0
     for c, poi in enumerate(pois):
-        out[_POI.visitors, c] = visitors[poi]
-        for column in range(len(POI_STATS) if poi < len(stats) else 0):
-            out[_POI.checkins + column, c] = stats[poi, column]
+        out[_POI.visitors, c], out[_POI.errand, c] = visitors[poi], errand[poi]
+        if poi < len(stats):
+            trained += 1
+            for column in range(len(POI_STATS)):
+                out[_POI.checkins + column, c] = stats[poi, column]
+                typical[column] += stats[poi, column]
+    # A place added since training has no visits, but a typical setting.
+    for c in range(len(pois) if 0 < trained < len(pois) else 0):
+        if pois[c] >= len(stats):
+            for row in _SETTING:
+                out[row, c] = typical[row - _POI.checkins] / trained
 
 
 POI = FeatureGroup(
     "poi",
     _POI._fields,
-    lambda out, x: _gather(out, x.pois, x.catalogue.visitors, x.tables["poi_stats"]),
+    lambda out, x: _gather(
+        out, x.pois, x.trends.visitors, x.catalogue.errand, x.tables["poi_stats"]
+    ),
     floor=0.1,
     reasons=dict.fromkeys(["visitors", "checkins", "recent_popularity"], Reason.POPULAR),
-    tables={"poi_stats": POI_STATS},
-    learned=True,
+    tables={"poi_stats": POI_STATS, "dead": ("checkins",)},
 )

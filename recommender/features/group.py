@@ -1,15 +1,15 @@
 """How a group of features is declared."""
 
-from collections import namedtuple
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wherenext.recommender.catalogue import Catalogue
 from wherenext.recommender.neighbours import NeighbourMatrix
 from wherenext.recommender.profile import UserProfile
+from wherenext.recommender.trends import Trends
 from wherenext.recommender.types import Reason
 
 
@@ -19,11 +19,13 @@ class Inputs(NamedTuple):
     profile: UserProfile
     pois: np.ndarray  # the candidates
     links: NeighbourMatrix  # from the profile's places to the candidates
+    point: np.ndarray  # the position; NaN without one
+    at: float  # likewise
     catalogue: Catalogue
     poi_vectors: np.ndarray
     tables: Mapping[str, np.ndarray]
+    trends: Trends
     scratch: np.ndarray
-    at: float | None
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,5 @@ class FeatureGroup:
     floor: float | None = None
     # The reason that a feature can be given as, by the start of its name.
     reasons: Mapping[str, Reason] = field(default_factory=dict)
-    # The [pois, columns] tables that it reads from the model, with their columns' names.
+    # The tables that it reads from the model, with their columns' names.
     tables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # Whether it needs training to have seen the candidate.
-    learned: bool = False
-
-
-def numbered(*names: str) -> Any:
-    """A named tuple of 0, 1, 2, ..., by which a kernel names its rows."""
-    return namedtuple("Numbered", names)(*range(len(names)))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from wherenext.recommender.features.group import FeatureGroup, Inputs, numbered
-from wherenext.recommender.jit import kernel
+from wherenext.recommender.features.context import hour_slot
+from wherenext.recommender.features.group import FeatureGroup, Inputs
+from wherenext.recommender.jit import kernel, numbered
 from wherenext.recommender.types import Reason
 
 _ROW = numbered(
@@ -27,15 +28,7 @@ _ROW = numbered(
     "checkins",
 )
 MAX_CHECKINS = 1000
-HOUR_SLOTS = tuple(f"{days}_{hour}" for days in ("weekday", "weekend") for hour in range(24))
 _HOUR = 3600.0
-
-
-@kernel
-def hour_slot(time: float, lon: float) -> int:
-    """0 to 23 on a weekday and 24 to 47 at the weekend, by the sun, since we know no time zones."""
-    hours = int(time / _HOUR + (lon / 15 if lon == lon else 0)) + 3 * 24  # 1970 began on Thursday
-    return hours % 24 + (24 if hours // 24 % 7 >= 5 else 0)
 
 
 @kernel
@@ -73,7 +66,9 @@ def _count_habits(
             continue
         this_hour = 1 / (1 + _apart(age, 24) ** 2) ** 2
         lately = 1 / (1 + (age / (24 * 21)) ** 2)
-        waited = (times[row] - times[row - 1]) / _HOUR if row else np.inf
+        # Check-ins at one moment show no sequence.
+        follows = row and times[row] > times[row - 1]
+        waited = (times[row] - times[row - 1]) / _HOUR if follows else np.inf
         if category[poi] >= 0:
             by_hour[category[poi]] += this_hour
             if waited < 24 and category[pois[row - 1]] == category[pois[end]]:
@@ -110,7 +105,6 @@ def _count_habits(
 
 def _compute(out: np.ndarray, x: Inputs) -> None:
     history, catalogue = x.profile.history, x.catalogue
-    assert x.at is not None
     _count_habits(
         out,
         x.pois,
@@ -137,5 +131,4 @@ HABITS = FeatureGroup(
         "at_this_hour": Reason.USUAL_HOUR,
         "around_this_hour": Reason.USUAL_HOUR,
     },
-    tables={"hours": HOUR_SLOTS},
 )

@@ -40,15 +40,30 @@ def compiled():
 
 def ask_everything(model, size, rng):
     catalogue = Catalogue(Policy())
-    places = [PoiRow(key, 46 + rng.random() / 50, -8, f"kind {key % 5}") for key in range(size)]
+    places = [
+        PoiRow(
+            key,
+            46 + rng.random() / 50,
+            -8,
+            f"kind {key % 5}",
+            tags=["a"] * (key % 2),
+            opening_hours="08:00-20:00",
+        )
+        for key in range(size)
+    ]
     places[::7] = [PoiRow(key) for key in range(0, size, 7)]
     catalogue.update(PoiTable.from_rows(places))
     recommender = Recommender(catalogue, model)
     for length in (0, 1, 5, 300):
-        history = History.of(rng.integers(size + 3, size=length), np.arange(length) * 9000, user=1)
+        history = History.of(
+            rng.integers(size + 3, size=length),
+            np.arange(length) * 9000,
+            user=1,
+            opinions=dict.fromkeys(rng.integers(size + 3, size=length % 4), 1.0),
+        )
         for query in (
             Query(k=500, include_visited=True, diversity=1),
-            Query(position=(46, -8), radius_km=1),
+            Query(position=(46, -8), radius_km=1, at=10**9),
             Query(categories=("kind 1",), shown=(1, 6)),
             Query(candidates=()),
         ):
@@ -63,7 +78,11 @@ if __name__ == "__main__":
     trained = Model.from_arrays(pickle.loads(Path(sys.argv[1]).read_bytes()))
     Recommender(Catalogue(Policy()), None).warm_up()
     warm, rng = compiled(), np.random.default_rng(0)
-    for model in (None, trained, replace(trained, ranker=None, next_ranker=None)):
+    for model in (
+        None,
+        trained,
+        replace(trained, ranker=None, context_ranker=None, next_ranker=None),
+    ):
         for size in (0, 1, 40, len(trained.poi_vectors), len(trained.poi_vectors) + 50):
             ask_everything(model, size, rng)
     assert warm

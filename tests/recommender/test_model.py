@@ -1,5 +1,7 @@
 """A stored model is matched to today's features by name, or refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,7 @@ def arrays():
 
 
 def with_features(arrays, columns):
-    parts = (f"ranker.{part}" for part in ("features", "linear", "hidden"))
+    parts = (f"ranker.{part}" for part in ("features", "linear", "hidden", "bounds"))
     return arrays | {part: arrays[part][..., columns] for part in parts}
 
 
@@ -24,8 +26,10 @@ def test_a_ranker_with_fewer_features_in_another_order_scores_by_name(arrays):
     missing, *kept = rng.permutation(len(FEATURES))
     features = rng.normal(size=(len(FEATURES), 50)).astype(np.float32)
     scores = Model.from_arrays(with_features(arrays, kept)).ranker.score(features)
+    whole = trained_city().model.ranker
     features[missing] = 0
-    assert np.allclose(scores, trained_city().model.ranker.score(features), atol=1e-4)
+    whole = replace(whole, bounds=np.where(np.arange(len(FEATURES)) == missing, 0, whole.bounds))
+    assert np.allclose(scores, whole.score(features), atol=1e-4)
 
 
 def test_a_table_is_read_by_the_names_of_its_columns(arrays):

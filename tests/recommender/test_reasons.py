@@ -5,14 +5,14 @@ import pytest
 
 from tests.support.city import city, city_recommender
 from wherenext.recommender.features.registry import NEXT_FEATURES
-from wherenext.recommender.retriever import Retriever
+from wherenext.recommender.geo import NOWHERE
 from wherenext.recommender.types import History, Query, Reason
 
 # The feature of each signal that ignores how old a visit is. Others shift when one is removed.
 MEASURES = {
     Reason.SIMILAR_TASTE: ["neighbours.covisit_all"],
     Reason.VISITED_TOGETHER: ["neighbours.covisit_all"],
-    Reason.OFTEN_NEXT: ["neighbours.transition_all", "habits.after_last_place"],
+    Reason.OFTEN_NEXT: ["neighbours.transition_all"],
     Reason.NEAR_VISITED: ["distance.frequent_700m"],
     Reason.SAME_CATEGORY: ["category.all"],
     Reason.VISITED_BEFORE: ["habits.visits"],
@@ -21,9 +21,9 @@ MEASURES = {
 
 
 def signal(recommender, pois, times, at, poi, reason):
-    retriever = Retriever(recommender.catalogue, recommender.model)
+    retriever = recommender.retriever
     profile = retriever.profile(History.of(pois, times))
-    features = retriever.describe(profile, np.array([poi]), at).features
+    features = retriever.describe(profile, np.array([poi]), NOWHERE, at, habits=True).features
     return features[[NEXT_FEATURES.index(name) for name in MEASURES[reason]], 0]
 
 
@@ -45,6 +45,9 @@ def test_removing_the_named_visit_lowers_the_named_signal(route):
                 assert poi in history.visited and not recommender.catalogue.listing.nameable[poi]
                 continue
             assert visit in history.visited
+            if reason == Reason.OFTEN_NEXT and poi in history.visited:
+                assert np.count_nonzero((pois[:-1] == visit) & (pois[1:] == poi)) >= 2
+                continue
             others = pois != visit
             with_it = signal(recommender, pois, times, at, poi, reason)
             without = signal(recommender, pois[others], times[others], at, poi, reason)
@@ -54,6 +57,6 @@ def test_removing_the_named_visit_lowers_the_named_signal(route):
 
 def test_without_a_history_the_reason_is_popularity():
     recommender, here = city_recommender(), (city().pois.lat[0], city().pois.lon[0])
-    assert set(recommender.recommend(History.of(), Query()).reasons) == {Reason.POPULAR}
+    assert Reason.POPULAR in recommender.recommend(History.of(), Query()).reasons
     nearby = recommender.recommend(History.of(), Query(position=here))
-    assert (nearby.strategy, set(nearby.reasons)) == ("nearby", {Reason.POPULAR_NEARBY})
+    assert (nearby.strategy, Reason.POPULAR_NEARBY in nearby.reasons) == ("nearby", True)

@@ -14,8 +14,14 @@ from tests.support.api import get, ids, recommended
 from wherenext.app.database.engine import Database
 from wherenext.app.exporting.exporter import export
 from wherenext.app.importing.importer import import_files
+from wherenext.model_store.store import ModelStore
 
 RELEASES = sorted(path.name for path in Path(__file__).parent.glob("schema*"))
+
+
+def first_model():
+    store = ModelStore(str(Path(__file__).parent / RELEASES[0] / "sqlite" / "models"))
+    return store.load(store.versions()[0])
 
 
 @pytest.fixture(params=RELEASES)

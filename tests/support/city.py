@@ -13,7 +13,9 @@ from wherenext.training.pipeline import train
 from wherenext.training.ranker.build_model import catalogue_of
 from wherenext.training.split import Split
 
-QUICK = TrainingConfig(sstgl={"max_epochs": 4, "dimensions": 32}, next_checkins=1500)
+QUICK = TrainingConfig(
+    sstgl={"max_epochs": 4, "dimensions": 32}, context_checkins=1200, next_checkins=1500
+)
 
 
 @cache

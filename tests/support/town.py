@@ -9,10 +9,16 @@ from wherenext.app.jobs.queue import claim_new
 from wherenext.app.jobs.result import JobResult, record
 from wherenext.app.jobs.train import load_dataset
 from wherenext.model_store.store import ModelStore
+from wherenext.training.credibility import weigh
 from wherenext.training.ranker.build_model import build_model
 
 USERS, PLACES = 60, 200
-QUICK_TRAINING = {"sstgl": {"max_epochs": 2}, "ranker_users": 0, "next_checkins": 0}
+QUICK_TRAINING = {
+    "sstgl": {"max_epochs": 2},
+    "ranker_users": 0,
+    "context_checkins": 0,
+    "next_checkins": 0,
+}
 
 
 def write_town(folder):
@@ -28,7 +34,7 @@ def untrained_model(database, dimensions=8):
     data, rng = load_dataset(database), np.random.default_rng(0)
     users = rng.normal(size=(data.n_users, dimensions)).astype(np.float32)
     places = rng.normal(size=(data.n_pois, dimensions)).astype(np.float32)
-    return build_model(data, users, places)
+    return build_model(weigh(data), users, places)
 
 
 def publish(settings, database, model=None, **metrics):

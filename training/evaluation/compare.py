@@ -8,10 +8,17 @@ import numpy as np
 
 from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
+from wherenext.recommender.types import Query
 from wherenext.training import pipeline
 from wherenext.training.config import Progress, TrainingConfig
 from wherenext.training.evaluation.baselines import ItemKnn, Popularity
-from wherenext.training.evaluation.metrics import CUTOFFS, by_activity, by_popularity, measure
+from wherenext.training.evaluation.metrics import (
+    CUTOFFS,
+    by_activity,
+    by_popularity,
+    measure,
+    recall,
+)
 from wherenext.training.evaluation.topk import rank_unvisited
 from wherenext.training.process import TorchProcess
 from wherenext.training.ranker.build_model import catalogue_of
@@ -29,6 +36,7 @@ DEPTH = max(CUTOFFS)
 @dataclass(frozen=True)
 class Run:
     rankings: np.ndarray
+    discoveries: np.ndarray  # default lists, for `discovery_users`
     curve: Curve = field(default_factory=list)
 
 
@@ -48,20 +56,26 @@ class Experiment:
         self.known = self.train if protocol == "paper" else split.before_test
         self.visited = visits(split.before_test)
         self.users, self.targets = new_visits(split.before_test, split.test)
+        self.listed = catalogue_of(split.before_test, policy).listing.listed
+        worth_it = split.test.select(self.listed[split.test.poi])
+        self.discovery_users, self.discovery_targets = new_visits(split.before_test, worth_it)
 
     def run(self, method: str, sstgl: SstglConfig, progress: Progress) -> Run:
         if method in BASELINES:
             baseline = BASELINES[method](self.known)
-            return Run(self._rank(lambda users: baseline.scores(baseline.visited[users])))
+            return Run(*self._rank(lambda users: baseline.scores(baseline.visited[users])))
         if method == PRODUCT:
             config = self.config.model_copy(update={"sstgl": sstgl})
             model = pipeline.train(self.known, config, self.policy, progress).model
             recommender = Recommender(catalogue_of(self.known, self.policy), model)
-            return Run(pipeline.rankings(recommender, self.known, self.users, DEPTH))
+            return Run(
+                pipeline.rankings(recommender, self.known, self.users, DEPTH),
+                pipeline.rankings(recommender, self.known, self.discovery_users, 20, Query()),
+            )
         stopped = final = self.fit(sstgl, progress)
         if self.protocol == "product":
             final = self._fit(self.known, sstgl, epochs=stopped.best_epoch, progress=progress)
-        return Run(self._rank(final.scores), stopped.curve)
+        return Run(*self._rank(final.scores), stopped.curve)
 
     def fit(self, sstgl: SstglConfig, progress: Progress) -> Embeddings:
         return self._fit(self.train, sstgl, self.validation, progress=progress)
@@ -75,8 +89,20 @@ class Experiment:
     def _fit(self, *args: Any, **kwargs: Any) -> Embeddings:
         return self.torch.call("wherenext.training.sstgl.fit:fit", *args, **kwargs)
 
-    def _rank(self, score: Any) -> np.ndarray:
-        return rank_unvisited(score, self.visited, self.users, DEPTH)
+    def _rank(self, score: Any) -> tuple[np.ndarray, np.ndarray]:
+        def if_listed(users: np.ndarray) -> np.ndarray:
+            return np.where(self.listed, score(users), -np.inf)
+
+        everything = rank_unvisited(score, self.visited, self.users, DEPTH)
+        return everything, rank_unvisited(if_listed, self.visited, self.discovery_users, 20)
+
+    def measure(self, run: Run) -> dict[str, float]:
+        metrics = measure(run.rankings, self.targets)
+        if len(self.discovery_users):
+            metrics["recall@20_worth_discovering"] = recall(
+                run.discoveries, self.discovery_targets, 20
+            )
+        return metrics
 
 
 Results = dict[str, dict[str, float]]  # a row of figures for each method
@@ -128,7 +154,7 @@ def compare(
             experiment.run(method, config.replace(seed=config.seed + number), step)
             for number in range(1 if method in BASELINES else seeds)
         ]
-        metrics = [measure(run.rankings, experiment.targets) for run in runs]
+        metrics = [experiment.measure(run) for run in runs]
         result.metrics[method] = _across(np.mean, metrics)
         result.deviations[method] = _across(np.std, metrics)
         activity = [by_activity(run.rankings, experiment.targets, places) for run in runs]

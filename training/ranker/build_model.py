@@ -5,17 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from wherenext.recommender.catalogue import Catalogue
-from wherenext.recommender.features.affinity import POI_STATS
 from wherenext.recommender.index import build_index
 from wherenext.recommender.model import Model
 from wherenext.recommender.policy import Policy
 from wherenext.recommender.retriever import Retriever
-from wherenext.recommender.topk import top_k
+from wherenext.training.credibility import Evidence
 from wherenext.training.dataset import Dataset
 from wherenext.training.ranker.item_knn import find_geo_neighbours, neighbour_table
 from wherenext.training.ranker.poi_stats import busy_hours, poi_stats
 
-TRENDING = 24
 _INDEX_QUERIES = 1000
 
 
@@ -30,15 +28,14 @@ def catalogue_of(data: Dataset, policy: Policy) -> Catalogue:
     return catalogue
 
 
-def build_model(data: Dataset, user_vectors: np.ndarray, poi_vectors: np.ndarray) -> Model:
+def build_model(evidence: Evidence, user_vectors: np.ndarray, poi_vectors: np.ndarray) -> Model:
+    data, trends = evidence.credible, evidence.trends
     if not len(data):
         return Model.blank()
     visitors, geo_neighbours = count_visitors(data), find_geo_neighbours(data.pois)
     seen = user_vectors.any(axis=1)
-    starts, neighbours, weights = neighbour_table(data, visitors, geo_neighbours)
-    stats = poi_stats(data, visitors, geo_neighbours, poi_vectors)
-    recent = stats[:, POI_STATS.index("recent_popularity")]
-    trending = top_k(recent, TRENDING)
+    starts, neighbours, weights = neighbour_table(evidence.shareable, visitors, geo_neighbours)
+    hours, group_hours = busy_hours(data)
     model = Model(
         user_keys=data.user_keys[seen].astype(np.int64),
         user_vectors=user_vectors[seen],
@@ -47,8 +44,15 @@ def build_model(data: Dataset, user_vectors: np.ndarray, poi_vectors: np.ndarray
         neighbour_starts=starts,
         neighbour_pois=neighbours,
         neighbour_weights=weights,
-        trending=trending[recent[trending] > 0],
-        tables={"poi_stats": stats, "hours": busy_hours(data)},
+        clock=np.array(trends.clock),
+        held_out_users=np.zeros(0, np.int64),
+        tables={
+            "poi_stats": poi_stats(data, visitors, geo_neighbours, poi_vectors),
+            "hours": hours,
+            "group_hours": group_hours,
+            "trends": trends.table.copy(),
+            "dead": np.zeros((0, 1), np.float32),
+        },
     )
     return replace(model, index_bytes=build_index(poi_vectors, _typical_searches(data, model)))
 

@@ -1,12 +1,14 @@
 """A ranker's training examples: the candidates that serving would find, and where people went."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from wherenext.recommender.features.registry import FEATURES, NEXT_FEATURES
 from wherenext.recommender.retriever import Retriever
+from wherenext.recommender.topk import top_k
 from wherenext.recommender.types import History, Query
 from wherenext.training.dataset import Dataset
 from wherenext.training.ranker.batch import Examples
@@ -15,51 +17,50 @@ from wherenext.training.ranker.batch import Examples
 WIDTH = 128
 # The share of users who also stand in for a newcomer, with only their last few check-ins.
 NEWCOMER_SHARE = 0.25
+_CLOSENESS = FEATURES.index("position.within_400m")
+ANY_PLACE = Query(include_unlisted=True, include_closed=True, now=0)
 
 
 class Case(NamedTuple):
     history: History
-    eligible: np.ndarray
+    query: Query
     positives: np.ndarray
-    at: float | None = None
 
 
 def discovery_cases(
-    retriever: Retriever, past: Dataset, future: Dataset, users: np.ndarray, seed: int
+    past: Dataset, future: Dataset, users: np.ndarray, rng: np.random.Generator
 ) -> Iterator[Case]:
-    rng = np.random.default_rng(seed)
+    """Each user's held-out places at once, with no time or position."""
     for user in users:
         history, positives = past.history(user), future.history(user).visited
-        eligible = retriever.catalogue.eligible(history, Query(include_unlisted=True))
-        yield Case(history, eligible, positives)
+        yield Case(history, ANY_PLACE, positives)
         if rng.random() < NEWCOMER_SHARE:
-            last = slice(-rng.integers(1, 5), None)
+            last = slice(max(len(history) - rng.integers(0, 5), 0), None)
             newcomer = History.of(history.pois[last], history.times[last], history.counts[last])
-            yield Case(newcomer, eligible, positives)
+            yield Case(newcomer, replace(ANY_PLACE, exclude=tuple(history.visited)), positives)
 
 
-def next_cases(retriever: Retriever, data: Dataset, rows: np.ndarray) -> Iterator[Case]:
-    """Each of these check-ins, predicted from all that the user did before it."""
-    for row in rows:
-        history = data.history(data.user[row], stop=row)
-        eligible = retriever.catalogue.eligible(
-            history, Query(include_visited=True, include_unlisted=True)
-        )
-        yield Case(history, eligible, data.poi[row : row + 1], float(data.time[row]))
+def case_of(data: Dataset, row: int, query: Query) -> Case:
+    """One check-in, predicted from all that its user did before it."""
+    return Case(data.history(data.user[row], stop=row), query, data.poi[row : row + 1])
 
 
-def collect(retriever: Retriever, cases: Iterable[Case], seed: int) -> Examples | None:
+def collect(
+    retriever: Retriever, cases: Iterable[Case], rng: np.random.Generator, habits: bool = False
+) -> Examples | None:
     """A list in which no candidate was visited teaches nothing, and is dropped."""
-    rng = np.random.default_rng(seed)
     features, targets, offsets = [], [], []
     for case in cases:
-        candidates = retriever.retrieve(case.history, case.eligible, at=case.at)
+        eligible = retriever.catalogue.eligible(case.history, case.query)
+        candidates = retriever.retrieve(case.history, eligible, case.query, habits)
         hit = (candidates.pois[:, None] == case.positives).any(axis=1)
         hits = int(hit.sum())
         if not 0 < hits < min(len(hit), WIDTH):
             continue
-        # The user's own places are the rivals that matter most, so they are kept too.
+        # The user's own places and the nearest are the rivals that matter most, so they stay.
         sure = hit | (candidates.pois[:, None] == candidates.profile.pois[: WIDTH // 2]).any(axis=1)
+        if case.query.position and not habits:
+            sure[top_k(candidates.features[_CLOSENESS], WIDTH // 3)] = True
         kept = np.argsort(rng.random(len(hit)) - sure - hit)[:WIDTH]
         padding = WIDTH - len(kept)
         # A sampled place stands for the ones left out.
@@ -71,7 +72,7 @@ def collect(retriever: Retriever, cases: Iterable[Case], seed: int) -> Examples 
     if not features:
         return None
     return Examples(
-        FEATURES if case.at is None else NEXT_FEATURES,
+        NEXT_FEATURES if habits else FEATURES,
         np.array(features),
         np.array(targets, np.float32),
         np.array(offsets, np.float32),

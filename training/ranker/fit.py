@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from wherenext.recommender.ranker import Ranker
+from wherenext.recommender.ranker import Ranker, unbounded
 from wherenext.training.ranker.batch import Examples
 
 UNITS = 32
@@ -44,5 +44,13 @@ def fit_ranker(examples: Examples, seed: int) -> Ranker:
 
     # The scaling is folded into the weights, so that serving skips it.
     weights = hidden.weight * scale
-    arrays = linear * scale, weights, hidden.bias - weights @ mean, output.weight[0]
-    return Ranker(np.array(examples.names), *(array.detach().numpy() for array in arrays))
+    fitted = {
+        "linear": linear * scale,
+        "hidden": weights,
+        "bias": hidden.bias - weights @ mean,
+        "output": output.weight[0],
+    }
+    arrays = {name: part.detach().numpy() for name, part in fitted.items()}
+    seen = torch.stack([sample.amin(dim=0) - spread / 2, sample.amax(dim=0) + spread / 2]).numpy()
+    bounds = np.where(scale.numpy() > 0, seen, unbounded(size))
+    return Ranker(np.array(examples.names), **arrays, bounds=bounds)

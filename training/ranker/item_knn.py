@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from wherenext.recommender.geo import to_points
 from wherenext.recommender.neighbours import LINK_KINDS
@@ -12,6 +11,7 @@ from wherenext.recommender.pois import PoiTable
 from wherenext.training.dataset import Dataset
 from wherenext.training.ranker.covisits import covisit_weights
 from wherenext.training.ranker.sparse import cosine, prune
+from wherenext.training.sstgl.links import nearest_neighbours
 
 _COUNT = 64
 
@@ -25,7 +25,7 @@ class GeoNeighbours(NamedTuple):
 def find_geo_neighbours(places: PoiTable) -> GeoNeighbours:
     placed = np.flatnonzero(~np.isnan(places.lat)).astype(np.int32)
     points = to_points(places.lat[placed], places.lon[placed])
-    km, rows = KDTree(points).query(points, range(1, max(min(len(placed), _COUNT), 1) + 1))
+    km, rows = nearest_neighbours(points, _COUNT)
     return GeoNeighbours(placed, placed[rows], km.astype(np.float32))
 
 
@@ -49,10 +49,11 @@ def neighbour_table(
 
 
 def _transitions(data: Dataset) -> sparse.csr_array:
-    """Where people go next, or next but one. A check-in without a time follows nothing."""
+    """Where people go next, or next but one. Equal or unknown times show no sequence."""
     links = sparse.csr_array((data.n_pois, data.n_pois), dtype=np.float32)
     for lag in (1, 2):
-        soon = data.time[lag:] - data.time[:-lag] <= TRANSITION_SECONDS
+        gap = data.time[lag:] - data.time[:-lag]
+        soon = (gap > 0) & (gap <= TRANSITION_SECONDS)
         linked = soon & (data.user[lag:] == data.user[:-lag])
         pairs = data.poi[:-lag][linked], data.poi[lag:][linked]
         links += sparse.csr_array((np.full(linked.sum(), 1 / lag, np.float32), pairs), links.shape)

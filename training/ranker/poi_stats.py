@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from wherenext.recommender.catalogue import Catalogue
 from wherenext.recommender.columns import Vocabulary
 from wherenext.recommender.features.affinity import POI_STATS
-from wherenext.recommender.features.habits import hour_slot
+from wherenext.recommender.features.context import HOUR_SLOTS, hour_slot
 from wherenext.recommender.geo import distance_km, to_points
+from wherenext.recommender.groups import GROUPS
 from wherenext.recommender.jit import kernel
+from wherenext.recommender.policy import Policy
 from wherenext.training.dataset import Dataset
 from wherenext.training.ranker.item_knn import GeoNeighbours
 
@@ -14,6 +17,7 @@ from wherenext.training.ranker.item_knn import GeoNeighbours
 TREND_HALF_LIFE = 0.08
 # How many check-ins' worth of its category's hours a place starts with.
 _HOURS_PRIOR = 20
+_DEAD_VISITORS, _DEAD_SILENCE, _DEAD_SECONDS = 5, 3, 30 * 86_400
 
 
 def poi_stats(
@@ -38,6 +42,8 @@ def poi_stats(
     local_density = (visitors[others] / (1 + (km / 0.3) ** 2)).sum(axis=1)
     usual_density = np.median(local_density) if len(local_density) else 0.0
     norms = np.linalg.norm(poi_vectors, axis=1)
+    kinds = Vocabulary().assign(data.pois.category) + 1
+    kind_visits = np.bincount(kinds, visitors)
     stats = {
         "checkins": np.bincount(data.poi, data.count, size),
         "recent_popularity": _recent_popularity(edges, size),
@@ -48,6 +54,8 @@ def poi_stats(
         ),
         "visitor_activity": among_visitors(degree),
         "embedding_norm": norms / (norms.mean() + 1e-9),
+        "kind_share": (100 * kind_visits / max(len(edges), 1))[kinds],
+        "kind_visitors": (kind_visits / (np.bincount(kinds, visitors > 0) + 1))[kinds],
     }
     stats["local_density"][placed] = local_density
     return np.column_stack([stats[name] for name in POI_STATS]).clip(0).astype(np.float32)
@@ -60,24 +68,63 @@ def _recent_popularity(edges: Dataset, size: int) -> np.ndarray:
     return np.bincount(timed.poi, 0.5 ** (newer / TREND_HALF_LIFE), size)
 
 
-def busy_hours(data: Dataset) -> np.ndarray:
-    """Each place's share of each hour, relative to everyone's. Empty where nothing has a time."""
-    timed = data.select(~np.isnan(data.time))
+def busy_hours(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """[pois, hours] and [hours, groups]: each one's share of an hour, relative to everyone's.
+
+    A place with few check-ins leans on its category, and that on its group.
+    """
+    timed, slots = data.select(~np.isnan(data.time)), len(HOUR_SLOTS)
     if not len(timed):
-        return np.zeros((0, 48), np.float32)
-    counts = _count_hours(timed.poi, timed.time, data.pois.lon)
-    counts += (np.roll(counts, 1, axis=1) + np.roll(counts, -1, axis=1)) / 2
-    everyone = (counts.sum(axis=0) + 1) / (counts.sum() + 48)
-    codes = Vocabulary().assign(data.pois.category)
-    category = np.tile(_HOURS_PRIOR * everyone, (codes.max() + 2, 1))
-    np.add.at(category, codes, counts)
-    counts += _HOURS_PRIOR * (category / category.sum(axis=1, keepdims=True))[codes]
-    return counts / counts.sum(axis=1, keepdims=True) / everyone
+        return np.zeros((0, slots), np.float32), np.zeros((0, len(GROUPS)), np.float32)
+    order = np.lexsort((timed.poi, timed.user))
+    counts = _count_hours(timed.user[order], timed.poi[order], timed.time[order], data.pois.lon)
+    days = counts.reshape(-1, 2, 24)
+    counts += ((np.roll(days, 1, axis=2) + np.roll(days, -1, axis=2)) / 2).reshape(-1, slots)
+    everyone = (counts.sum(axis=0) + 1) / (counts.sum() + slots)
+
+    def shares(codes: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        totals = _HOURS_PRIOR * priors
+        np.add.at(totals, codes, counts)
+        return totals / totals.sum(axis=1, keepdims=True)
+
+    catalogue = Catalogue(Policy())
+    catalogue.update(data.pois)
+    by_group = shares(catalogue.group, np.tile(everyone, (len(GROUPS), 1)))
+    _, firsts, kinds = np.unique(catalogue.labels, return_index=True, return_inverse=True)
+    by_kind = shares(kinds, by_group[catalogue.group[firsts]])
+    counts += _HOURS_PRIOR * by_kind[kinds]
+    by_poi = counts / counts.sum(axis=1, keepdims=True)
+    return by_poi / everyone, np.ascontiguousarray((by_group / everyone).T)
 
 
 @kernel
-def _count_hours(pois: np.ndarray, times: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    counts = np.zeros((len(lon), 48), np.float32)
+def _count_hours(
+    users: np.ndarray, pois: np.ndarray, times: np.ndarray, lon: np.ndarray
+) -> np.ndarray:
+    """A user counts once in an hour at a place, or its staff would speak for its guests."""
+    counts, seen = np.zeros((len(lon), len(HOUR_SLOTS)), np.float32), 0
     for row in range(len(pois)):
-        counts[pois[row], hour_slot(times[row], lon[pois[row]])] += 1
+        if row and (pois[row] != pois[row - 1] or users[row] != users[row - 1]):
+            seen = 0
+        slot = hour_slot(times[row], lon[pois[row]])
+        counts[pois[row], slot] += not seen >> slot & 1
+        seen |= 1 << slot
     return counts
+
+
+def dead_pois(data: Dataset) -> np.ndarray:
+    """[pois, 1]: for each place that people have stopped visiting its check-ins, and otherwise 0.
+
+    Such a place, a past event say, has been silent for far longer than it was ever in use. Time
+    goes by everyone's check-ins, so that a lull in the whole service marks nothing.
+    """
+    timed, size = data.select(~np.isnan(data.time)), data.n_pois
+    order = np.argsort(timed.time, kind="stable")
+    first, last, ranks = np.zeros(size), np.zeros(size), np.arange(len(order))
+    first[timed.poi[order[::-1]]], last[timed.poi[order]] = ranks[::-1], ranks
+    visitors = np.bincount(timed.poi[timed.first_visit], minlength=size)
+    dead = (visitors >= _DEAD_VISITORS) & (len(order) - last > _DEAD_SILENCE * (last - first))
+    if dead.any():
+        silent_since = timed.time[order[last.astype(int)]]
+        dead &= silent_since < timed.time[order[-1]] - _DEAD_SECONDS
+    return (dead * np.bincount(data.poi, data.count, size)).astype(np.float32)[:, None]

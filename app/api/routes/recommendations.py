@@ -32,15 +32,25 @@ from wherenext.app.recommendations.schemas import Item, PoiList, UserLists
 from wherenext.app.recommendations.service import ListRequest, ListResult
 
 router = APIRouter(tags=["Lists"])
+_PREVIEW = {
+    "name": "X-Preview",
+    "in": "header",
+    "description": "With any value: no user sees this list, so it leaves no impression.",
+    "schema": {"type": "string"},
+}
+
+
+def _takes(params: type[ListParams] | None = None) -> dict[str, Any]:
+    return {"parameters": [*(openapi_parameters(params)["parameters"] if params else ()), _PREVIEW]}
+
+
 _LIST: dict[str, Any] = {
     "response_model": PoiList,
     "responses": {200: or_geojson(Item)},
 }
 
 
-@router.get(
-    "/users/{user_id}/recommendations", openapi_extra=openapi_parameters(RecommendParams), **_LIST
-)
+@router.get("/users/{user_id}/recommendations", openapi_extra=_takes(RecommendParams), **_LIST)
 async def recommend(request: Request, user_id: TextId) -> Response:
     """Places that the user has not visited, best first. An unknown user gets popular ones."""
     return await _respond(
@@ -48,38 +58,38 @@ async def recommend(request: Request, user_id: TextId) -> Response:
     )
 
 
-@router.get("/users/{user_id}/next", openapi_extra=openapi_parameters(NextParams), **_LIST)
+@router.get("/users/{user_id}/next", openapi_extra=_takes(NextParams), **_LIST)
 async def predict_next(request: Request, user_id: TextId) -> Response:
     """Where the user goes next, revisits included."""
     return await _respond(request, parse_query(NextParams, request.scope["query_string"]), user_id)
 
 
-@router.get("/users/{user_id}/tour", openapi_extra=openapi_parameters(TourParams), **_LIST)
+@router.get("/users/{user_id}/tour", openapi_extra=_takes(TourParams), **_LIST)
 async def plan_tour(request: Request, user_id: TextId) -> Response:
     """Varied stops for a walk from `lat` and `lon`, in walking order."""
     return await _respond(request, parse_query(TourParams, request.scope["query_string"]), user_id)
 
 
-@router.get("/pois/{poi_id}/similar", openapi_extra=openapi_parameters(SimilarParams), **_LIST)
+@router.get("/pois/{poi_id}/similar", openapi_extra=_takes(SimilarParams), **_LIST)
 async def find_similar(request: Request, poi_id: TextId) -> Response:
     """Places like this one."""
     params = parse_query(SimilarParams, request.scope["query_string"])
     return await _respond(request, params, params.user_id or ANONYMOUS, poi_id)
 
 
-@router.post("/users/{user_id}/rank", **_LIST)
+@router.post("/users/{user_id}/rank", openapi_extra=_takes(), **_LIST)
 async def rank_places(request: Request, user_id: TextId, body: RankParams) -> Response:
     """Puts your own list, such as search results, in this user's order."""
     return await _respond(request, with_query(body, request.scope["query_string"]), user_id)
 
 
-@router.post("/recommendations", **_LIST)
+@router.post("/recommendations", openapi_extra=_takes(), **_LIST)
 async def recommend_anonymously(request: Request, body: AnonymousParams) -> Response:
     """For a visitor with no account. Stores no history."""
     return await _respond(request, with_query(body, request.scope["query_string"]), ANONYMOUS)
 
 
-@router.post("/recommendations/batch", response_model=UserLists)
+@router.post("/recommendations/batch", openapi_extra=_takes(), response_model=UserLists)
 async def recommend_for_many(request: Request, body: BatchParams) -> Response:
     """One list for each user, in the order given."""
     body = with_query(body, request.scope["query_string"])

@@ -58,3 +58,12 @@ def test_an_erasure_or_a_merge_during_an_import_holds(client, database, file):
     assert [row[:2] for row in data["checkins"]] == [("heir", "a"), ("heir", "b")]
     assert [row[:3] for row in data["feedback"]] == [("heir", "a", "like")]
     assert data["pois"]["a"]["visitors"] == 1
+
+
+def test_the_place_of_a_user_erased_during_an_import_has_no_position(client, database, file):
+    def meanwhile(stage, done):
+        if stage == "Storing places":
+            assert client.delete("/users/erased").is_success
+
+    import_files(database, [file("user,place,lat,lon\nerased,own,1,2\n")], progress=meanwhile)
+    assert client.get("/pois/own").json()["lat"] is None

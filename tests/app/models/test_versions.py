@@ -17,22 +17,27 @@ def scored(ratio, users=1000):
     return {"ratio_to_popularity": ratio, "held_out_users": users}
 
 
+def compared(low, high, users=1000):
+    interval = {"ratio_to_active": (low + high) / 2, "ratio_to_active_interval": [low, high]}
+    return scored(2.0) | interval | {"compared_users": users}
+
+
 @pytest.mark.parametrize(
-    ("new", "predecessor", "reason"),
+    ("metrics", "reason"),
     [
-        (scored(1.5), None, None),
-        (scored(1.5), scored(1.8), None),
-        (scored(0.9), None, "0.90 times that of popularity"),
-        (scored(1.0), None, "1.00 times that of popularity"),
-        (scored(1.2), scored(2.0), "far below the active version's 2.00"),
-        (scored(0.5, users=20), scored(2.0), None),
-        (scored(1.2), scored(5.0, users=20), None),
-        (scored(None), scored(2.0), None),
+        (scored(1.5), None),
+        (scored(0.9), "0.90 times that of popularity"),
+        (scored(1.0), "1.00 times that of popularity"),
+        (scored(0.5, users=20), None),
+        (scored(None), None),
+        (compared(0.7, 0.9), "0.80 times that of the active version"),
+        (compared(0.7, 1.1), None),
+        (compared(0.7, 0.9, users=20), None),
     ],
 )
-def test_the_gate_judges_only_ratios_that_enough_users_back(new, predecessor, reason):
-    reason = rejection(new, predecessor, Settings())
-    assert reason in reason if reason else reason is None
+def test_the_gate_refuses_only_what_enough_users_show_to_be_worse(metrics, reason):
+    found = rejection(metrics, Settings())
+    assert reason in found if reason else found is None
 
 
 def test_a_rejected_model_says_why_and_serves_only_if_overridden(settings, database, town, client):

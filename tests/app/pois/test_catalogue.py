@@ -148,3 +148,9 @@ def test_categories_are_counted_whatever_their_case(client):
         {"category": "Park", "places": 3, "group": "outdoors", "treatment": "discover"},
         {"category": "Bar", "places": 1, "group": "nightlife", "treatment": "discover"},
     ]
+
+
+def test_a_position_of_0_0_is_unknown(client):
+    assert client.put("/pois/p", json={"lat": 0, "lon": 0}).json()["lat"] is None
+    assert client.patch("/pois/p", json={"lat": 0, "lon": 1}).json()["lat"] == 0
+    assert client.patch("/pois/p", json={"lat": 0, "lon": 0}).json()["lat"] is None
