@@ -9,7 +9,7 @@ import numpy as np
 
 from wherenext.recommender.columns import ColumnStore, LabelSets, Vocabulary
 from wherenext.recommender.geo import keep_within, to_points
-from wherenext.recommender.groups import GROUPS
+from wherenext.recommender.groups import GROUPS, facets
 from wherenext.recommender.hours import Schedules
 from wherenext.recommender.pois import PoiTable, normalize_label
 from wherenext.recommender.policy import Policy, is_held_back, label_of
@@ -34,7 +34,7 @@ class Catalogue(ColumnStore):
         **dict.fromkeys(["lat", "lon", "ends_at"], (np.float64, np.nan)),
         "points": (np.dtype((np.float64, 3)), np.nan),
         **dict.fromkeys(["category", "region"], (np.int32, -1)),
-        **dict.fromkeys(["labels", "tags", "hours", "price"], (np.int32, 0)),
+        **dict.fromkeys(["labels", "facets", "tags", "hours", "price"], (np.int32, 0)),
         "group": (np.int32, UNKNOWN_GROUP),
         "chain": (np.int64, 0),
         **dict.fromkeys(["visitors", "checkins"], (np.float32, 0)),
@@ -45,9 +45,10 @@ class Catalogue(ColumnStore):
     lat: np.ndarray
     lon: np.ndarray
     points: np.ndarray
-    category: np.ndarray  # a code of `categories`; the next four likewise
+    category: np.ndarray  # a code of `categories`; the next five likewise
     region: np.ndarray
     labels: np.ndarray
+    facets: np.ndarray
     tags: np.ndarray
     hours: np.ndarray
     group: np.ndarray  # an index into GROUPS
@@ -68,7 +69,7 @@ class Catalogue(ColumnStore):
         super().__init__()
         self.policy = policy
         self.categories, self.regions = Vocabulary(), Vocabulary()
-        self.label_sets, self.tag_sets = LabelSets(), LabelSets()
+        self.label_sets, self.facet_sets, self.tag_sets = LabelSets(), LabelSets(), LabelSets()
         self.schedules = Schedules()
 
     def update(self, pois: PoiTable) -> None:
@@ -89,6 +90,7 @@ class Catalogue(ColumnStore):
         kinds = list(map(self.policy.kind_of, pois.category, pois.categories, pois.name))
         self.group[keys] = [GROUPS.index(kind.group) for kind in kinds]
         self.labels[keys] = [self.label_sets.code(kind.labels) for kind in kinds]
+        self.facets[keys] = [self.facet_sets.code(facets(kind.labels)) for kind in kinds]
         for flag in ("private", "errand", "discreet", "vague"):
             getattr(self, flag)[keys] = [getattr(kind, flag) for kind in kinds]
         counts = pois.visitors.tolist(), pois.checkins.tolist()

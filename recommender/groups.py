@@ -11,11 +11,10 @@ Treatment = Literal["discover", "errand", "sensitive", "home"]
 
 
 class Meaning(NamedTuple):
-    """A group, the labels that filters match, words for likeness, and whether to keep it quiet."""
+    """A group, the labels that filters match, and whether no reason may name it."""
 
     group: str
     labels: frozenset[str]
-    terms: tuple[str, ...]
     discreet: bool
 
 
@@ -27,7 +26,7 @@ class _Entry(NamedTuple):
 
 
 _RANKS = {"words": 2, "generic": 1, "endings": 1, "hints": 0}
-_UNKNOWN = Meaning("unknown", frozenset(), (), False)
+_UNKNOWN = Meaning("unknown", frozenset(), False)
 # Only Latin, Greek, Cyrillic and Arabic marks are optional: in other scripts they change the word.
 _FOLD = dict.fromkeys([*range(0x300, 0x370), 0x640, *range(0x64B, 0x656)], "")
 _FOLD |= {ord(a): b for a, b in zip("ıłđøæœ’", [*"ildo", "ae", "oe", "'"], strict=True)}
@@ -87,6 +86,7 @@ _TABLE = tomllib.loads(Path(__file__).with_name("groups.toml").read_text(encodin
 TREATMENTS: dict[str, Treatment] = {g: t["treatment"] for g, t in _TABLE["groups"].items()}
 GROUPS = tuple(TREATMENTS)
 _SETS = {key: {normalize(p) for p in _phrases(text)} for key, text in _TABLE["lists"].items()}
+_FAMILIES = {key: set(map(normalize, _phrases(text))) for key, text in _TABLE["families"].items()}
 _SKIPPED = _SETS["fillers"] | _SETS["links"]
 _ENTRIES = _entries()
 _STARTS = {key[:n] for key in _ENTRIES for n in range(1, len(key) + 1)}
@@ -168,9 +168,8 @@ def _read_path(path: str) -> Meaning:
         # "Thai" finds a Thai restaurant, but "Hotel" does not find a hotel bar.
         if _ENTRIES.get(_tokens(modifier), head).group == head.group:
             labels.add(modifier)
-    terms = tuple(word for word in words if word not in _SKIPPED)
     discreet = head.group in _QUIET or bool(quiet or _DISCREET.search(whole))
-    return Meaning(head.group, frozenset(labels - {""}), terms, discreet)
+    return Meaning(head.group, frozenset(labels - {""}), discreet)
 
 
 @lru_cache(maxsize=16384)
@@ -183,6 +182,13 @@ def read_category(category: str) -> Meaning:
     labels = frozenset(x for m in meanings for x in m.labels)
     labels |= {normalize(category)} if labels else set()
     return best._replace(labels=labels, discreet=any(m.discreet for m in meanings))
+
+
+@lru_cache(maxsize=16384)
+def facets(labels: frozenset[str]) -> frozenset[str]:
+    """What a place is like within its group: its other labels, and their families."""
+    families = {f"family {name}" for name, kin in _FAMILIES.items() if not kin.isdisjoint(labels)}
+    return labels.difference(GROUPS) | families
 
 
 def is_big_box(name: str) -> bool:
@@ -213,4 +219,4 @@ def read_name(name: str) -> Meaning:
         return _UNKNOWN
     discreet = head.group in _QUIET or bool(_DISCREET.search(text))
     labels = frozenset((head.phrase, head.label))
-    return Meaning(head.group, labels, tuple(head.phrase.split()), discreet)
+    return Meaning(head.group, labels, discreet)

@@ -61,9 +61,11 @@ def by_profile_size(ranker: Ranker) -> list[Ranker]:
     """For each size of profile up to SHORT_PROFILE, the ranker leaning towards the same kinds.
 
     A ranker rightly bets on landmarks for someone it hardly knows, but people expect their first
-    few picks to show.
+    few picks to show. One pick says less than three, and by eight the ranker knows better.
     """
-    leans = (min(1, 2 * (1 - size / SHORT_PROFILE)) for size in range(SHORT_PROFILE + 1))
+    leans = (
+        min(1, 0.25 + size / 4, 2 * (1 - size / SHORT_PROFILE)) for size in range(SHORT_PROFILE + 1)
+    )
     bounds = np.where(_FIRST_PICKS.linear > 0, _FIRST_PICKS.bounds, ranker.bounds)
     return [
         replace(ranker, linear=ranker.linear + lean * _FIRST_PICKS.linear, bounds=bounds)

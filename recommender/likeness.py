@@ -16,7 +16,7 @@ def add_likeness(
 ) -> None:
     """[ASPECT, pois]: the weighted sum of each place's likeness, from 0 to 1, to the others."""
     _add_equal(out, pois, others, weights, catalogue.group, catalogue.chain, catalogue.price)
-    catalogue.label_sets.add_cosines(out[ASPECT.labels], pois, others, weights, catalogue.labels)
+    catalogue.facet_sets.add_cosines(out[ASPECT.labels], pois, others, weights, catalogue.facets)
     if len(catalogue.tag_sets) > 1:
         catalogue.tag_sets.add_cosines(out[ASPECT.tags], pois, others, weights, catalogue.tags)
 

@@ -51,7 +51,7 @@ class Policy:
         if name and (kind.vague or kind.placeholder or not categories):
             return _kind_of(self, categories, groups.read_name(name))
         if name and kind.group == "shop" and groups.is_big_box(name):
-            return _kind_of(self, categories, Meaning("supplies", frozenset(), (), False))
+            return _kind_of(self, categories, Meaning("supplies", frozenset(), False))
         return kind
 
     def is_private(self, category: str | None) -> bool:

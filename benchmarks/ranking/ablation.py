@@ -1,99 +1,91 @@
-"""What each source of candidates and each group of features adds, without touching test data.
+"""What each group of features adds, without touching test data.
 
-Of the check-ins before the test part, each user's newest fifth is held out. Half of the users fit
-a ranker for the other half, and the reverse.
+A model is trained once. Then its ranker is fitted again without each group, and measured on the
+newest fifth of the places before the test part or, with --context, on the newest check-ins before
+those that the context protocol tests on.
 
-python -m benchmarks.ranking.ablation FOLDER...
+python -m benchmarks.ranking.ablation FOLDER... [--context]
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
-import numpy as np
 import typer
 
 from benchmarks.data import load_split
-from wherenext.recommender.features.registry import FEATURES
-from wherenext.recommender.index import build_index
-from wherenext.recommender.model import Model
-from wherenext.recommender.neighbours import KINDS, LINK_KINDS
 from wherenext.recommender.policy import Policy
 from wherenext.recommender.recommender import Recommender
-from wherenext.recommender.retriever import Retriever
+from wherenext.training import pipeline
 from wherenext.training.config import TrainingConfig
+from wherenext.training.dataset import Dataset
+from wherenext.training.evaluation import replay
 from wherenext.training.evaluation.metrics import recall
-from wherenext.training.pipeline import rankings
 from wherenext.training.process import TorchProcess
-from wherenext.training.ranker.build_model import build_model, catalogue_of
-from wherenext.training.ranker.examples import collect, discovery_cases
-from wherenext.training.split import TEST, Split, new_visits
+from wherenext.training.ranker.build_model import catalogue_of
+from wherenext.training.ranker.drafts import RankerFitter
+from wherenext.training.split import TEST, Split, after_date, new_visits
 
-USERS = 3000
-# The features to switch off, by the start of their names, and the source of candidates.
-ABLATIONS = {
-    "nothing": ((), None),
-    "SSTGL": (("embedding.", "poi.embedding_norm"), "index"),
-    "co-visits": (("neighbours.covisit",), "covisit"),
-    "transitions": (("neighbours.transition",), "transition"),
-    "nearness": (("neighbours.geo", "distance."), "geo"),
-    "popular lately": (("poi.recent_popularity",), "trending"),
-    "category": (("category.",), None),
-    "popularity": (("poi.visitors", "poi.checkins"), None),
-    "other traits": (
-        ("poi.revisit_rate", "poi.local_density", "poi.visitor_radius", "poi.visitor_"),
-        None,
+# The features to switch off, by the start of their names.
+PLAIN = {
+    "SSTGL": ("embedding.", "poi.embedding_norm"),
+    "co-visits": ("neighbours.covisit",),
+    "transitions": ("neighbours.transition",),
+    "distance": ("neighbours.geo", "distance."),
+    "kind of place": ("category.", "kind.", "poi.kind", "poi.errand"),
+    "popularity": ("poi.visitors", "poi.checkins", "poi.recent"),
+    "other statistics": ("poi.revisit", "poi.local", "poi.visitor_", "profile."),
+}
+CONTEXT = {
+    "position": ("position.",),
+    "hour": ("hour.",),
+    "trends": ("trend.",),
+    "the outing so far": (
+        "situation.in_outing",
+        "situation.same_trip",
+        "situation.moved",
+        "neighbours.transition",
     ),
 }
 
 
-def without(model: Model, source: str | None) -> Model:
-    if source in LINK_KINDS:
-        lengths = np.diff(model.neighbour_starts)
-        kept = np.arange(len(lengths)) % KINDS != list(LINK_KINDS).index(source)
-        links = np.repeat(kept, lengths)
-        return replace(
-            model,
-            neighbour_starts=np.append(0, np.cumsum(lengths * kept)).astype(np.uint32),
-            neighbour_pois=model.neighbour_pois[links],
-            neighbour_weights=model.neighbour_weights[links],
-        )
-    if source == "index":
-        return replace(model, index_bytes=build_index(model.poi_vectors[:0], model.user_vectors))
-    return replace(model, trending=model.trending[:0]) if source == "trending" else model
-
-
-def ablate(folder: Path, torch: TorchProcess) -> Iterator[tuple[str, float]]:
-    data = load_split(folder).before_test
-    newest = Split.by_time(data, min_pois=2).part == TEST
-    past, future = data.select(~newest), data.select(newest)
-    vectors = torch.call("wherenext.training.sstgl.fit:fit", past, TrainingConfig().sstgl, future)
-    whole, catalogue = build_model(past, vectors.users, vectors.pois), catalogue_of(past, Policy())
-    users, targets = new_visits(past, future)
-    halves = np.array_split(np.random.default_rng(0).permutation(len(users))[:USERS], 2)
-
-    for name, (features, source) in ABLATIONS.items():
-        model = without(whole, source)
-        kept = np.float16([not feature.startswith(features) for feature in FEATURES])
-        retriever, found = Retriever(catalogue, model), []
-        for train_users, val_users in (halves, halves[::-1]):
-            examples = collect(
-                retriever, discovery_cases(retriever, past, future, users[train_users], 0), 0
-            )
-            examples = examples._replace(features=examples.features * kept)
-            ranker = torch.call("wherenext.training.ranker.fit:fit_ranker", examples, 0)
-            lists = rankings(
-                Recommender(catalogue, replace(model, ranker=ranker)), past, users[val_users], 20
-            )
-            found.append(recall(lists, targets[val_users], 20))
-        yield name, float(np.mean(found))
-
-
-def main(folders: list[Path]) -> None:
+def ablated(data: Dataset, context: bool) -> Iterator[tuple[str, Recommender]]:
+    config = TrainingConfig(next_checkins=0, **({} if context else {"context_checkins": 0}))
+    with patch.object(RankerFitter, "_fit", autospec=True, side_effect=RankerFitter._fit) as fit:
+        model = pipeline.train(data, config, Policy()).model
+    examples = fit.call_args_list[context].args[1]
     with TorchProcess() as torch:
-        for folder in folders:
-            for name, value in ablate(folder, torch):
-                print(f"{folder.name} without {name}: Recall@20 {value:.4f}", flush=True)
+        for name, dropped in {"nothing": (), **(CONTEXT if context else PLAIN)}.items():
+            kept = [not feature.startswith(dropped) for feature in examples.names]
+            fewer = examples._replace(features=examples.features * kept)
+            ranker = torch.call("wherenext.training.ranker.fit:fit_ranker", fewer, 0)
+            changed = replace(model, **{"context_ranker" if context else "ranker": ranker})
+            yield name, Recommender(catalogue_of(data, Policy()), changed)
+
+
+def main(folders: list[Path], context: bool = False) -> None:
+    for folder in folders:
+        split = load_split(folder)
+        if context:
+            known = split.data.select(~after_date(split.data, replay.CONTEXT_SHARE))
+            data, later, past = replay.context_split(known)
+        else:
+            data = split.before_test
+            later = Split.by_time(data, min_pois=2).part == TEST
+            past = data.select(~later)
+            users, targets = (part[:3000] for part in new_visits(past, data.select(later)))
+        for name, recommender in ablated(past, context):
+            if context:
+                tables = replay.measure_in_context(data, later, recommender).items()
+                found = ", ".join(
+                    f"{title} {of['wherenext']['acc@10']:.3f}" for title, of in tables
+                )
+            else:
+                found = (
+                    f"{recall(pipeline.rankings(recommender, past, users, 20), targets, 20):.4f}"
+                )
+            print(f"{folder.name} without {name}: {found}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,32 +10,19 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from wherenext.app.database.engine import Database
-from wherenext.app.jobs.train import load_dataset
-from wherenext.app.models.registry import active_and_pinned
-from wherenext.app.settings import Settings
-from wherenext.model_store.store import ModelStore
-from wherenext.recommender.candidates import by_embedding
-from wherenext.recommender.model import Model
-from wherenext.recommender.retriever import Retriever
+from benchmarks.data import trained_service
 from wherenext.recommender.topk import top_k
-from wherenext.training.ranker.build_model import catalogue_of
 
 USERS = 2000
 
 
 def main(data_dir: Path) -> None:
-    settings = Settings(data_dir=data_dir)
-    database = Database.open(settings)
-    with database.read() as connection:
-        version, _ = active_and_pinned(connection)
-    data = load_dataset(database)
-    model = Model.from_arrays(ModelStore(settings.model_location).load(str(version)))
-    retriever, shares = Retriever(catalogue_of(data, settings.policy), model), []
+    data, recommender = trained_service(data_dir)
+    retriever, model, shares = recommender.retriever, recommender.retriever.model, []
     for user in np.random.default_rng(0).permutation(data.n_users)[:USERS]:
         profile = retriever.profile(data.history(user))
         exact = top_k(model.poi_vectors @ profile.search_vector, 20)
-        found = by_embedding(profile, model)
+        found = retriever.by_embedding(profile)
         shares.append([np.isin(exact, some).mean() for some in (found, found[:20])])
     candidates, first = np.mean(shares, axis=0)
     print(f"Of the exact top 20: {candidates:.1%} are candidates, {first:.1%} in the first 20")

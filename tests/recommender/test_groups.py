@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from wherenext.recommender.groups import (
     TREATMENTS,
+    facets,
     is_placeholder,
     leaf,
     normalize,
@@ -119,16 +120,12 @@ def test_a_filter_ignores_look_alikes(category: str, wanted: str):
     assert normalize(wanted) not in read_category(category).labels
 
 
-@pytest.mark.parametrize(
-    ("category", "terms"),
-    [
-        ("Dining and Drinking > Restaurant > Thai Restaurant", ("thai", "restaurant")),
-        ("Dining and Drinking > Cafe, Coffee, and Tea House > Tea Room", ("tea", "room")),
-        ("Pizza Place", ("pizza",)),
-    ],
-)
-def test_terms_are_the_content_words_of_the_last_segment(category: str, terms: tuple):
-    assert read_category(category).terms == terms
+def test_kindred_categories_share_a_facet_that_their_group_does_not():
+    vegan, salad, steak = (
+        facets(read_category(name).labels)
+        for name in ("vegan_restaurant", "Salad Place", "Steakhouse")
+    )
+    assert vegan & salad and not vegan & steak
 
 
 @pytest.mark.parametrize("category", ["Gay Bar", "Clinic", "Home", "Mosque", "Gifts, Pharmacy"])

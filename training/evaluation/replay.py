@@ -79,12 +79,23 @@ def replay_in_context(
     data: Dataset, config: TrainingConfig, policy: Policy, progress: Progress = silent
 ) -> ReplayResults:
     """First visits, asked for at their true time: as a feed, in an outing, and from nearby."""
-    data, rng, ranks = _by_first_checkin(data), np.random.default_rng(0), _Ranks()
+    data, later, past = context_split(data)
+    model = pipeline.train(past, config, policy, progress).model
+    return measure_in_context(data, later, Recommender(catalogue_of(past, policy), model), progress)
+
+
+def context_split(data: Dataset) -> tuple[Dataset, np.ndarray, Dataset]:
+    """The data, its later rows, and the rest, which knows only the places visited by then."""
+    data = _by_first_checkin(data)
     later = after_date(data, CONTEXT_SHARE)
     past = data.select(~later)
-    past = replace(past, pois=past.pois.take(np.arange(past.poi.max() + 1)))
-    model = pipeline.train(past, config, policy, progress).model
-    recommender = Recommender(catalogue := catalogue_of(past, policy), model)
+    return data, later, replace(past, pois=past.pois.take(np.arange(past.poi.max() + 1)))
+
+
+def measure_in_context(
+    data: Dataset, later: np.ndarray, recommender: Recommender, progress: Progress = silent
+) -> ReplayResults:
+    catalogue, rng, ranks = recommender.catalogue, np.random.default_rng(0), _Ranks()
     situations = Situations(data, ~later, rng)
     has_history = np.diff(data.user, prepend=-1) == 0
     cases = np.flatnonzero(later & data.first_visit & has_history)

@@ -10,3 +10,11 @@ class Examples(NamedTuple):
     features: np.ndarray  # float16 [lists, width, features]
     targets: np.ndarray  # [lists, width]: positive where the user went
     offsets: np.ndarray  # [lists, width]: the log of how many candidates each one stands for
+
+    def head(self, count: int) -> "Examples":
+        return Examples(self.names, *(array[:count].copy() for array in self[1:]))
+
+    def plus(self, other: "Examples | None") -> "Examples":
+        if other is None:
+            return self
+        return Examples(self.names, *map(np.concatenate, zip(self[1:], other[1:], strict=True)))

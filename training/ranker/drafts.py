@@ -14,6 +14,7 @@ from wherenext.training.config import Progress, TrainingConfig
 from wherenext.training.credibility import weigh
 from wherenext.training.dataset import Dataset
 from wherenext.training.process import TorchProcess
+from wherenext.training.ranker.batch import Examples
 from wherenext.training.ranker.build_model import build_model, catalogue_of
 from wherenext.training.ranker.examples import ANY_PLACE, Case, case_of, collect, discovery_cases
 from wherenext.training.situations import Situations, in_time_order
@@ -61,7 +62,10 @@ class RankerFitter:
         self._draft_on(past, build_model(evidence, draft.users, draft.pois))
         users = rng.permutation(new_visits(past, future)[0])[: self._config.ranker_users]
         cases = discovery_cases(past, future, users, rng)
-        return draft, self._fit(Retriever(self._catalogue, self._model), cases, ignoring=_TIMELY)
+        examples = collect(Retriever(self._catalogue, self._model), cases, rng)
+        # Taste is the same in any context, and these lists show it best.
+        self._taste = examples and examples.head(self._config.context_checkins // 2)
+        return draft, self._fit(examples, ignoring=_TIMELY)
 
     def fit_in_context(self, draft: Embeddings) -> tuple[Ranker | None, Ranker | None]:
         """Learns the next new place, and the next place of all, from the latest check-ins."""
@@ -112,22 +116,19 @@ class RankerFitter:
 
         self._progress("Fitting the rankers", 0.5)
         retriever = Retriever(self._catalogue, self._model)
-        context_ranker = self._fit(retriever, first_visits(retriever.trends))
+        examples = collect(retriever, first_visits(retriever.trends), self._rng)
+        context_ranker = self._fit(examples and examples.plus(self._taste))
         self._progress("Fitting the rankers", 0.75)
         retriever = Retriever(self._catalogue, self._model)
-        return context_ranker, self._fit(retriever, next_visits(retriever.trends), habits=True)
+        examples = collect(retriever, next_visits(retriever.trends), self._rng, habits=True)
+        return context_ranker, self._fit(examples)
 
     def _draft_on(self, past: Dataset, model: Model) -> None:
         self._catalogue, self._model = catalogue_of(past, self._policy), model
 
     def _fit(
-        self,
-        retriever: Retriever,
-        cases: Iterable[Case],
-        habits: bool = False,
-        ignoring: tuple[str, ...] = _TOO_RARE,
+        self, examples: Examples | None, ignoring: tuple[str, ...] = _TOO_RARE
     ) -> Ranker | None:
-        examples = collect(retriever, cases, self._rng, habits)
         if examples is None or len(examples.features) < FEWEST_LISTS:
             return None
         examples.features[..., [name.startswith(ignoring) for name in examples.names]] = 0
