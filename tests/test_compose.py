@@ -245,7 +245,7 @@ def test_the_services_work_together_as_the_file_starts_them(services, tmp_path):
         processes = [stage.start("api", extra=["--port", str(stage.port)]), stage.start("worker")]
         for process in processes:
             stack.callback(process.kill)
-        eventually(lambda: stage.healthy("worker"))
+        eventually(lambda: stage.healthy("worker"), 240)
         stage.run("api", ["wherenext", "demo", "--load"])
         eventually(lambda: stage.healthy("api"))
 

@@ -60,10 +60,13 @@ def test_a_rush_by_established_users_shows_and_one_by_new_accounts_does_not(reco
     bars = of_category("Pub")
     real, fake = bars[np.argsort(catalogue.visitors[bars])[len(bars) // 3 :][:2]]
     times = np.full(50, trends.clock.until + 60)
+    query = Query(at=times[0] + 8 * 3600, include_closed=True)
+    before = lists(recommender, query)
     for poi, age in ((real, 60 * DAY), (fake, 3600)):
         trends.add(np.full(50, poi), times, np.full(50, age))
-    after = lists(recommender, Query(at=times[0] + 8 * 3600, include_closed=True))
-    assert share_with(fake, after) < 0.05 < share_with(real, after)
+    after = lists(recommender, query)
+    assert share_with(fake, after) - share_with(fake, before) < 0.05
+    assert share_with(real, after) - share_with(real, before) > 0.2
     assert any(Reason.TRENDING in one.reasons[one.pois == real] for one in after)
 
 

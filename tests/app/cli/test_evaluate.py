@@ -47,7 +47,10 @@ def test_every_method_is_measured_and_plotted(evaluate, tmp_path):
     printed = evaluate(checkins, "--pois", pois, "--json", "--sweeps", "--report", page, quick)
     result = json.loads(printed)
     assert tuple(result["metrics"]) == METHODS
-    assert all(len(row) == 16 and row["recall@50"] > 0 for row in result["metrics"].values())
+    assert all(
+        len(row) == 17 and row["recall@20_worth_discovering"] > 0
+        for row in result["metrics"].values()
+    )
     assert list(result["sweeps"]["negative_share"]["tcl"]) == ["0.01", "0.05", "0.1", "0.2"]
     assert page.read_text().count("<img") == 5
 
