@@ -15,6 +15,9 @@ from wherenext.recommender.types import History
 
 _KEYS = 2**31
 _NO_DISTANCE = 30_000_000  # metres: further than anything on Earth
+_METRES = 2**25
+# Visitor counts change between pages, so a cursor names the places that they put first.
+_BY_RELEVANCE = 100
 
 
 class Scope(Filters):
@@ -27,9 +30,15 @@ class Scope(Filters):
 
 
 class Search(Scope):
-    q: Text = Field("", description="Words that the name must hold, in any letter case.")
+    q: Text = Field(
+        "", description="Words that the name must hold, whatever its case, accents and apostrophes."
+    )
     limit: int = Field(100, ge=1, le=10_000)
-    cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The last page's `next_cursor`.")
+    cursor: str = Field(
+        "",
+        pattern=f"^[0-9]{{0,18}}(-[0-9]{{1,10}}){{0,{_BY_RELEVANCE}}}$",
+        description="The last page's `next_cursor`.",
+    )
 
 
 def _passing_filters(replica: CatalogueReplica, search: Scope) -> np.ndarray:
@@ -43,21 +52,41 @@ def _passing_filters(replica: CatalogueReplica, search: Scope) -> np.ndarray:
 def page_of_pois(
     replica: CatalogueReplica, search: Search, geojson: bool, dead: np.ndarray
 ) -> dict[str, Any]:
-    """A `PoiPage`, nearest first given a position, and otherwise oldest first."""
-    records, keys = replica.records, _passing_filters(replica, search)
-    keys = records.names.search(search.q, keys)
-    # A place's rank is its distance, then its key. As a cursor, it holds while places are added.
-    ranks = np.sort(_metres(replica, keys, search) * _KEYS + keys)
-    rest = ranks[ranks >= int(search.cursor or 0)]
-    metres, page = np.divmod(rest[: search.limit], _KEYS)
-    items = replica.describe(page, dead)
-    for item, distance in zip(items, metres.tolist(), strict=True):
+    """A `PoiPage`: best match first given `q`, else nearest given a position, else oldest."""
+    keys, match = replica.records.names.search(search.q, _passing_filters(replica, search))
+    metres = _metres(replica, keys, search)
+    rows, next_cursor = _page(replica, search, keys, match, metres)
+    items = replica.describe(keys[rows], dead)
+    for item, distance in zip(items, metres[rows].tolist(), strict=True):
         item["distance_km"] = None if distance == _NO_DISTANCE else distance / 1000
     return {
         "total": len(keys),
         **(as_features(items) if geojson else {"items": items}),
-        "next_cursor": str(rest[search.limit]) if len(rest) > search.limit else None,
+        "next_cursor": next_cursor,
     }
+
+
+def _page(
+    replica: CatalogueReplica,
+    search: Search,
+    keys: np.ndarray,
+    match: np.ndarray,
+    metres: np.ndarray,
+) -> tuple[np.ndarray, str | None]:
+    """The page's rows in `keys`, and the next cursor."""
+    start, *shown = (int(part or 0) for part in search.cursor.split("-"))
+    # A place's rank is its match, distance and key. As a cursor, it holds while places are added.
+    ranks = (match * _METRES + metres) * _KEYS + keys
+    rows = np.flatnonzero((ranks >= start) & ~np.isin(keys, shown))
+    rows = rows[ranks[rows].argsort()]
+    room = min(search.limit, _BY_RELEVANCE - len(shown)) if search.q.strip() else 0
+    if room:
+        appeal = (1 + replica.catalogue.visitors[keys[rows]]) / (1 + metres[rows] / 1000) ** 2
+        best = np.lexsort((-appeal, match[rows]))[:room]
+        shown += keys[rows[best]].tolist()
+        rows = np.concatenate([rows[best], np.delete(rows, best)])
+    page, rest = rows[: search.limit], rows[search.limit :]
+    return page, "-".join(map(str, [ranks[rest[0]], *shown])) if len(rest) else None
 
 
 def _metres(replica: CatalogueReplica, keys: np.ndarray, search: Search) -> np.ndarray:

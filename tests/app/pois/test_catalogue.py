@@ -100,9 +100,9 @@ def test_search_follows_renamed_and_new_places(client, monkeypatch, few):
     assert ids(get(client, "/pois", q="strasse")) == []
     client.patch("/pois/p1", json={"name": "Große Straße"})
     post(client, "/pois", [place(3, name=None), place(4, name="strasse")])
-    assert ids(get(client, "/pois", q="STRASSE")) == ["p1", "p4"]
+    assert ids(get(client, "/pois", q="STRASSE")) == ["p4", "p1"]
     post(client, "/pois", [place(3, name="Strasse")])
-    assert ids(get(client, "/pois", q="straße")) == ["p1", "p3", "p4"]
+    assert ids(get(client, "/pois", q="straße")) == ["p3", "p4", "p1"]
 
 
 def test_a_search_never_shows_a_place_that_turns_private_meanwhile(client, monkeypatch):
@@ -130,6 +130,43 @@ def test_search_knows_turkish_capitals_and_loose_accents(client, monkeypatch, fe
     for key, spelling in enumerate(["café zed", "istanbul kebap", "KADIKÖY"]):
         assert ids(get(client, "/pois", q=spelling)) == [f"p{key}"]
         assert ids(get(client, "/pois", region=spelling)) == [f"p{key}"]
+
+
+@pytest.mark.backend("sqlite")
+@pytest.mark.parametrize("few", [0, 100])
+def test_search_ignores_accents_and_apostrophes(client, monkeypatch, few):
+    monkeypatch.setattr("wherenext.app.pois.name_index._FEW", few)
+    names = ["Café Habana", "Joe's Pizza", "Lou’s", "Łódź Smørrebrød", "バス", "ハス"]
+    post(client, "/pois", [place(key, name=name) for key, name in enumerate(names)])
+    for key, spelling in enumerate(["cafe habana", "Joe’s Pizza", "lous", "lodz smorre", "ﾊﾞｽ"]):
+        assert ids(get(client, "/pois", q=spelling)) == [f"p{key}"]
+
+
+@pytest.mark.backend("sqlite")
+def test_search_puts_exact_then_popular_and_near_places_first(client):
+    names = ["Sometimes Square", "Times Square Hotel", "W Times Square", "Times Square"]
+    post(client, "/pois", [place(key, name=name) for key, name in enumerate(names)])
+    post(client, "/pois", place(4, name="Times Square Diner", lat=51))
+    for user in "abc":
+        visit(client, user, "p0", "p2")
+    post(client, "/pois", place(9))  # brings the counts of visitors along
+    assert ids(get(client, "/pois", q="times square")) == ["p3", "p2", "p1", "p4", "p0"]
+    assert ids(get(client, "/pois", q="times squ", lat=51, lon=8)) == ["p4", "p2", "p3", "p1", "p0"]
+
+
+@pytest.mark.backend("sqlite")
+@pytest.mark.parametrize("by_relevance", [3, 100])
+def test_search_pages_hold_while_popularity_changes(client, monkeypatch, by_relevance):
+    monkeypatch.setattr("wherenext.app.pois.search._BY_RELEVANCE", by_relevance)
+    add_places(client, 9)
+    found, cursor = [], ""
+    while cursor is not None:
+        page = get(client, "/pois", q="place", limit=2, cursor=cursor)
+        found, cursor = found + ids(page), page["next_cursor"]
+        visit(client, f"u{len(found)}", f"p{9 - len(found)}")
+        post(client, "/pois", place(20 + len(found), name="Other"))
+    assert found[2] == "p7"
+    assert sorted(found) == [f"p{number}" for number in range(9)]
 
 
 def test_search_near_a_position_pages_nearest_first(client):
