@@ -1,17 +1,20 @@
-"""Serves the console's files, and the two things that its page cannot know by itself."""
+"""Serves the console's files, and the few things that its page cannot know by itself."""
 
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import SecretStr
 from starlette.exceptions import HTTPException
+from tzfpy import get_tz
 from xstatic.pkg import leaflet
 
+from wherenext.app.console.shell import key_command, program, wherenext_command
 from wherenext.app.settings import DEMO_KEY_PREFIX, Settings
+from wherenext.recommender.groups import TREATMENTS
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 
@@ -66,9 +69,26 @@ def add_console(app: FastAPI) -> None:
         return JSONResponse(body, headers={"Cache-Control": "no-store"})
 
     # Behind the key, because a tile address may hold a token.
-    @app.get("/admin/console/tiles", include_in_schema=False)
-    async def tiles() -> dict[str, Any]:
-        return {"url": settings.tile_url, "attribution": settings.tile_attribution}
+    @app.get("/admin/console/setup", include_in_schema=False)
+    def setup(request: Request) -> dict[str, Any]:
+        client = request.client.host if request.client else None
+        local = client in _LOOPBACK_NAMES and request.url.hostname in _LOOPBACK_NAMES
+        return {
+            "tiles": {"url": settings.tile_url, "attribution": settings.tile_attribution},
+            "program": program(),
+            "wherenext": wherenext_command(settings),
+            "set_key": {
+                role: key_command(settings, role, same_machine=local) for role in ("api", "admin")
+            },
+            "groups": TREATMENTS,
+            "category_groups": settings.category_groups,
+        }
+
+    @app.get("/admin/console/zone", include_in_schema=False)
+    def zone(
+        lat: Annotated[float, Query(ge=-90, le=90)], lon: Annotated[float, Query(ge=-180, le=180)]
+    ) -> dict[str, str]:
+        return {"zone": get_tz(lon, lat) or "UTC"}
 
 
 def _policy(tile_url: str | None) -> str:

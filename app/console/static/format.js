@@ -14,6 +14,14 @@ export const distance = (km) =>
 
 export const day = (time) => new Date(time).toLocaleDateString("en", { dateStyle: "medium", timeZone: "UTC" });
 
+export const moment = (time, timeZone) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short", hourCycle: "h23", timeZone });
+
+/** A spelling to match by, without letter case or accents. */
+export const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f'’]/g, "").toLowerCase().trim();
+
+/** Those of the facts that are known, on one line. */
+export const facts = (...parts) => parts.filter(Boolean).join(" · ");
+
 export function age(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;
   const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? [];

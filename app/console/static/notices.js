@@ -1,5 +1,6 @@
 // What the console says while it waits, when it fails, and before it changes anything.
 
+import { showAgain } from "./address.js";
 import { curl } from "./api.js";
 import { $, fill, h } from "./dom.js";
 
@@ -7,29 +8,36 @@ export const loading = () => h("p", { class: "loading", role: "status" }, "Loadi
 
 export const notice = (title, ...rest) => h("div", { class: "notice" }, h("h3", {}, title), rest);
 
-export const failure = (error, retry) =>
+export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);
+
+/** The service's messages put commands between backticks. */
+export const words = (message) => message.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+
+export const failure = (error, retry = showAgain) =>
   notice(
     "That did not work",
-    h("p", { class: "bad", role: "alert" }, error.message),
-    h("button", { onclick: retry }, "Try again"),
+    h("p", { class: "bad", role: "alert" }, words(error.message)),
+    h("button", { onclick: () => retry() }, "Try again"),
   );
 
 let toastTimer;
 
-export function toast(text, undo) {
+/** `action` is `[label, function]`. */
+export function toast(text, action) {
   const clear = () => fill($("#toast"));
-  const onclick = () => (clear(), undo());
-  fill($("#toast"), text, undo && h("button", { class: "small", onclick }, "Undo"));
+  fill($("#toast"), text, action && h("button", { class: "small", onclick: () => (clear(), action[1]()) }, action[0]));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(clear, 8000);
 }
+
+export const toastError = (error, action) => toast(h("span", { class: "bad" }, words(error.message)), action);
 
 /** Wraps an event handler, so that its failure is shown. */
 export const reporting = (action) => async (...args) => {
   try {
     await action(...args);
   } catch (error) {
-    toast(h("span", { class: "bad" }, error.message));
+    toastError(error);
   }
 };
 
@@ -43,13 +51,14 @@ export function confirmed(title, text, verb) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-export function curlBox(request) {
-  const command = h("pre", { class: "grow", tabindex: 0 }, curl(request));
+export const curlBox = (request) => commandBox(curl(request));
+
+export function commandBox(command) {
   // Browsers give a clipboard only to HTTPS and localhost.
   const copy = reporting(async () => {
-    await navigator.clipboard.writeText(command.textContent);
+    await navigator.clipboard.writeText(command);
     toast("Copied");
   });
   const button = navigator.clipboard && h("button", { class: "small", onclick: copy }, "Copy");
-  return h("div", { class: "curl row" }, command, button);
+  return h("div", { class: "curl row" }, h("pre", { class: "grow", tabindex: 0 }, command), button);
 }

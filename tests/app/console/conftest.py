@@ -56,6 +56,8 @@ def page(browser):
     with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
+        # So that a test can skip the wait between polls.
+        page.clock.install()
         page.errors = errors = []
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))

@@ -1,30 +1,55 @@
-import json
 import re
-import subprocess
+from datetime import datetime
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import button, choose_user, ids, listed
-from tests.support.programs import require
+from tests.support.console import (
+    add_filter,
+    button,
+    choose_user,
+    follows,
+    ids,
+    listed,
+    paste_curl,
+)
 
 
 @pytest.fixture
 def page(page, demo):
-    page.goto(demo.url)
-    choose_user(page, "user7")
+    page.goto(f"{demo.url}/#explore?user=user7")
+    listed(page)
     return page
 
 
-def run_shown_command(page):
-    require("curl")
-    command = page.locator("#request pre").text_content()
-    output = subprocess.run(["sh", "-c", f"{command} --noproxy '*'"], capture_output=True).stdout
-    return json.loads(output)["items"]
+def title(page):
+    return page.locator("#summary h2")
+
+
+def asked(page):
+    """The query of the request on show."""
+    listed(page)
+    return parse_qs(urlsplit(page.locator("#request pre").text_content().split("'")[1]).query)
+
+
+def row_of(page, poi_id):
+    return page.locator(f'.item[data-poi="{poi_id}"]').first
+
+
+def stop_polls(page):
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 60"))
+    page.reload()
+    listed(page)
+
+
+def stored(demo):
+    user = demo.client.get("/users/user7/export").json()
+    return len(user["checkins"]) + sum(item["kind"] != "click" for item in user["feedback"])
 
 
 def assert_shows_what_curl_gets(page):
-    shown, items = listed(page), run_shown_command(page)
+    shown, items = listed(page), paste_curl(page.locator("#request"))["items"]
     assert shown == [item["poi_id"] for item in items] != []
     expect(page.locator("#map .number")).to_have_count(len(items))
     return items
@@ -48,73 +73,200 @@ def test_the_map_and_list_show_a_users_history_and_why_each_place_is_there(page,
     expect(page.locator("#summary h2")).not_to_have_text("For user7")
 
 
-def test_the_pin_radius_and_categories_narrow_the_list(page):
-    page.get_by_label("Radius").select_option("3")
-    page.get_by_label("Add a category").select_option("Bakery")
+def test_the_address_holds_the_view(page):
+    choose_user(page, "user8")
+    button(page, "Next place").click()
+    page.get_by_label("Price").select_option("2")
+    before = listed(page)
+    page.reload()
+    assert listed(page) == before
+    page.get_by_role("link", name="Overview").click()
+    page.get_by_role("link", name="Explore").click()
+    expect(title(page)).to_have_text("Next for user8")
+    for _ in range(5):
+        page.go_back()
+    expect(title(page)).to_have_text("For user7")
+    expect(page.get_by_label("User id")).to_have_value("user7")
+
+    page.get_by_label("User id").fill("user9 ")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("user=user9$"))
+
+
+def test_the_pin_starts_where_the_user_goes_hides_nothing_and_moves(page, demo):
+    page.get_by_label("Radius").select_option("10")
+    page.get_by_label("Day").select_option("Saturday")
+    add_filter(page, "Coffee")
+    expect(page.locator("#chips button")).to_have_text(["Coffee Shop ×"])
     before = assert_shows_what_curl_gets(page)
-    assert all(item["category"] == "Bakery" and item["distance_km"] <= 3 for item in before)
-    expect(page.locator(".facts").first).to_have_text(re.compile(r"Bakery · [\d.]+ k?m"))
+    assert all(item["category"] == "Coffee Shop" and item["distance_km"] <= 10 for item in before)
+    visits = demo.client.get("/users/user7/checkins?limit=5000").json()["items"]
+    assert float(asked(page)["lat"][0]) in [visit["lat"] for visit in visits]
+
+    button(page, "Remove Coffee Shop").click()
+    button(page, "Next place").click()
+    start = asked(page)["lat"]
+    for number in page.locator("#map .number").all():
+        number.click(trial=True)
 
     page.locator(".here").hover()
     page.mouse.down()
     page.mouse.move(600, 300, steps=3)
-    with page.expect_response("**/recommendations?*"):
-        page.mouse.up()
-    assert assert_shows_what_curl_gets(page) != before
+    page.mouse.up()
+    dragged = asked(page)["lat"]
+    page.locator("#map").click(position={"x": 30, "y": 400})
+    expect(page.locator("#request")).not_to_contain_text(dragged[0])
+    assert start != dragged != asked(page)["lat"]
 
-    button(page, "Remove Bakery").click()
-    assert {item["category"] for item in assert_shows_what_curl_gets(page)} != {"Bakery"}
+
+def test_the_day_hour_group_tag_and_price_reach_the_request(page):
+    page.get_by_label("Day").select_option("Saturday")
+    page.get_by_label("Hour").fill("8")
+    morning = listed(page)
+    page.get_by_label("Hour").fill("23")
+    assert [item["poi_id"] for item in assert_shows_what_curl_gets(page)] != morning
+    at = datetime.fromisoformat(asked(page)["at"][0])
+    assert f"{at:%A %H:%M %z}" == "Saturday 23:00 -0100"  # the town lies in the Atlantic
+
+    button(page, "Open then").click()
+    page.get_by_label("Price").select_option("3")
+    for name in ("nightlife", "terrace"):
+        add_filter(page, name)
+        expect(button(page, f"Remove {name}")).to_be_visible()
+    for item in assert_shows_what_curl_gets(page):
+        assert (item["group"], "terrace" in item["tags"]) == ("nightlife", True)
+    assert asked(page).items() >= {"include_closed": ["true"], "max_price": ["3"]}.items()
 
 
-def test_next_place_a_tour_and_similar_places(page):
-    button(page, "Next place").click()
-    page.get_by_label("At (UTC)").fill("2025-06-02T12:30")
-    expect(page.locator("#request")).to_contain_text("/next?k=10&at=2025-06-02T12%3A30")
-    assert_shows_what_curl_gets(page)
-
+def test_a_tour_and_similar_places(page):
     button(page, "Tour").click()
+    page.get_by_label("Walk, km").fill("4.2")
+    page.keyboard.press("Enter")
+    page.get_by_label("Day").select_option("Saturday")
+    assert asked(page)["max_km"] == ["4.2"]
     stops = assert_shows_what_curl_gets(page)
-    assert "leg_km" in stops[0]
     expect(page.locator("#map .route")).to_have_count(1)
 
     page.locator("#map .number").last.click()
-    expect(page.locator("#summary h2")).to_have_text(f"Like {stops[-1]['name']}")
-    assert stops[-1]["poi_id"] not in [item["poi_id"] for item in assert_shows_what_curl_gets(page)]
+    expect(title(page)).to_have_text(stops[-1]["name"])
+    expect(page.locator("#card")).to_contain_text(f"Group{stops[-1]['group']}")
+    similar = row_of(page, assert_shows_what_curl_gets(page)[0]["poi_id"])
+    similar.hover()
+    similar.get_by_text("Dismiss").click()
+    expect(similar).to_have_count(0)
+    expect(title(page)).to_have_text(stops[-1]["name"])
+    button(page, "Undo").click()
+    expect(similar).to_have_count(1)
+
     button(page, "Back").click()
-    expect(page.locator("#summary h2")).to_have_text("A walk for user7")
+    expect(title(page)).to_have_text("A walk for user7")
+    button(page, "Recommended").click()
+    expect(page.locator(".here")).to_have_count(0)
 
 
-@pytest.mark.parametrize("action", ["Check in", "Dismiss"])
-def test_a_change_shows_at_once_and_can_be_undone(page, demo, action):
-    top = listed(page)[0]
-    row = page.locator(f'.item[data-poi="{top}"]')
+@pytest.mark.parametrize(("action", "undo"), [("Check in", "Remove"), ("Dismiss", "Undo")])
+def test_a_double_click_writes_once_and_the_history_undoes_it(page, demo, action, undo):
+    before, top = stored(demo), listed(page)[0]
+    row = row_of(page, top)
     row.hover()
     row.get_by_text(action).click()
     expect(row).to_have_count(0)
-    assert top not in ids(demo.client.get("/users/user7/recommendations"))
+    listed(page)
+    # The second click, which finds the next row's button in the same spot.
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
 
+    button(page, "History").click()
+    expect(title(page)).to_have_text("History of user7")
+    assert stored(demo) == before + 1
+    row.hover()
+    row.get_by_text(undo).click()
+    expect(page.locator("#toast")).to_contain_text(re.compile("Removed|No longer"))
+    assert stored(demo) == before
+
+
+def test_a_check_in_whose_answer_was_lost_is_stored_once(page, demo):
+    stop_polls(page)
+    before, row = stored(demo), row_of(page, listed(page)[0])
+    page.route("**/checkins", lambda route: (route.fetch(), route.abort()), times=1)
+    row.hover()
+    row.get_by_text("Check in").click()
+    expect(page.locator("#toast")).to_contain_text("cannot be reached")
+    row.get_by_text("Check in").click()
+    expect(row).to_have_count(0)
+    assert stored(demo) == before + 1
+    assert "ERR_FAILED" in page.errors.pop()
+
+
+def test_a_removed_check_in_comes_back_with_its_rating(page, demo):
+    demo.client.post("/checkins", json={"user_id": "rater", "poi_id": "p5", "rating": 4})
+    history = demo.client.get("/users/rater/checkins").json()
+    page.goto(f"{demo.url}/#explore?user=rater&mode=history")
+    page.get_by_text("★ 4").hover()
+    page.get_by_text("Remove").click()
+    expect(page.locator(".item")).to_have_count(0)
     button(page, "Undo").click()
-    expect(row).to_have_count(1)
+    expect(page.get_by_text("★ 4")).to_be_visible()
+    assert demo.client.get("/users/rater/checkins").json() == history
+
+
+def test_a_list_that_is_being_replaced_takes_no_clicks(page, demo):
+    before, held = stored(demo), []
+    page.locator(".item").first.hover()
+    page.locator(".item").first.get_by_text("Check in").hover()
+    page.route("**/users/user8/recommendations*", lambda route: held.append(route))
+    with page.expect_request("**/users/user8/recommendations*"):
+        page.get_by_label("User id").fill("user8")
+        page.keyboard.press("Enter")
+    page.mouse.down()
+    page.mouse.up()
+    held[0].continue_()
+    expect(title(page)).to_have_text("For user8")
+    expect(page.locator("#toast")).to_be_empty()
+    assert stored(demo) == before
+
+
+def test_a_card_says_why_a_place_is_not_listed_and_corrects_it(page, demo):
+    demo.client.post("/checkins", json={"user_id": "u", "poi_id": "new", "lat": 46, "lon": -8})
+    page.goto(f"{demo.url}/#explore?user=u&place=new")
+    expect(page.locator("#card")).to_contain_text("Held back It could be a home")
+    button(page, "Make public").click()
+    expect(page.locator("#card")).to_contain_text("Unlisted: nameless")
+    button(page, "Undo").click()
+    expect(page.locator("#card")).to_contain_text("Held back")
 
 
 def test_a_visitor_clicks_three_places_and_gets_their_own_list(page, demo):
-    stored = demo.client.get("/admin/overview").json()["checkins"]
+    checkins = demo.client.get("/admin/overview").json()["checkins"]
     button(page, "Start as a new visitor").click()
     popular = listed(page)
     expect(page.locator("#summary")).to_contain_text("Popular places")
 
-    for _ in range(3):
+    for picks in range(1, 4):
         page.locator("#map .number").first.click()
-        listed(page)
+        expect(page.locator("#map .visit")).to_have_count(picks)
+    page.reload()
 
     expect(page.locator("#summary")).to_contain_text("From your 3 places")
     expect(page.locator("#summary")).to_contain_text("Personalized")
     assert [item["poi_id"] for item in assert_shows_what_curl_gets(page)] != popular
-    assert demo.client.get("/admin/overview").json()["checkins"] == stored
+    assert demo.client.get("/admin/overview").json()["checkins"] == checkins
+
+    button(page, "History").click()
+    expect(page.locator(".item")).to_have_count(3)
+    page.locator(".item").first.hover()
+    page.get_by_text("Remove", exact=True).first.click()
+    expect(page.locator(".item")).to_have_count(2)
 
 
-def test_any_dot_on_the_map_can_be_clicked(page):
-    listed(page)
+def test_a_click_on_a_dot_opens_it_and_a_double_click_only_zooms(page):
+    expect(page.locator("#place-count")).to_contain_text("public place")
+    page.locator("#map .visit").first.hover(force=True)
+    page.locator("#map .visit").first.dblclick(force=True)
+    page.clock.fast_forward(1000)
+    assert "place=" not in page.url
+    expect(page.locator(".leaflet-zoom-anim")).to_have_count(0)
+
     box = page.locator("#map").bounding_box()
     for step in range(400):
         page.mouse.move(box["x"] + 60 + step % 20 * 33, box["y"] + 120 + step // 20 * 33)
@@ -123,8 +275,29 @@ def test_any_dot_on_the_map_can_be_clicked(page):
     label = page.locator(".leaflet-tooltip").last.text_content()
     page.mouse.down()
     page.mouse.up()
-    expect(page.locator("#summary h2")).to_contain_text("Like ")
-    assert label.startswith(page.locator("#summary h2").text_content().removeprefix("Like "))
+    expect(page.locator("#card")).to_be_visible()
+    assert label.startswith(title(page).text_content())
+    page.errors[:] = [error for error in page.errors if "404" not in error]
+
+
+def test_search_is_a_combo_box(page, demo):
+    found = demo.client.get("/pois?q=coffee&limit=8").json()["items"]
+    search, options = page.get_by_label("Find a place"), page.locator("#find [role=option]")
+    search.fill("bakery")
+    expect(options.first).to_be_visible()
+    search.fill(found[0]["name"])
+    search.press("Enter")
+    expect(title(page)).to_have_text(found[0]["name"])
+
+    search.fill("cafe")
+    expect(options.first).to_contain_text(re.compile(r"Café.* visitors? · .*m away"))
+    second = options.nth(1).inner_text().splitlines()[0]
+    for key in ("ArrowDown", "ArrowDown"):
+        search.press(key)
+    expect(options.nth(1)).to_have_attribute("aria-selected", "true")
+    search.press("Enter")
+    expect(title(page)).to_have_text(second)
+    expect(search).to_have_attribute("aria-expanded", "false")
 
 
 def test_it_works_by_keyboard(page):
@@ -140,9 +313,8 @@ def test_it_works_by_keyboard(page):
 
     tab_to("#search")
     page.keyboard.type("coffee")
-    expect(page.locator("#found button").first).to_be_visible()
     page.keyboard.press("Enter")
-    expect(page.locator("#summary h2")).to_have_text(re.compile("Like .* Coffee"))
+    expect(page.locator("#summary h2")).to_have_text(re.compile("Coffee"))
 
     request = page.locator("#request pre").text_content()
     tab_to(".here")
@@ -150,12 +322,17 @@ def test_it_works_by_keyboard(page):
     expect(page.locator("#request pre")).not_to_have_text(request)
 
 
-def test_every_view_fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    for view, content in [("Explore", ".item"), ("Models", "#version"), ("Overview", ".figures")]:
+@pytest.mark.parametrize("size", [{"width": 320, "height": 640}, {"width": 844, "height": 390}])
+def test_every_view_fits_a_phone(page, size):
+    page.set_viewport_size(size)
+    page.locator(".item .name").last.click()
+    expect(button(page, "Back")).to_be_in_viewport()
+    expect(page.locator("#card .badge")).to_be_in_viewport()
+    views = {"Catalogue": ".figures", "Models": "#version", "Overview": ".figures"}
+    for view, content in {"Explore": "#card", **views}.items():
         page.get_by_role("link", name=view).click()
-        expect(page.locator(content).first).to_be_in_viewport()
-        for part in ("html", "main", "#panel"):
+        expect(page.locator(f"#{view.lower()} {content}")).to_be_in_viewport()
+        for part in ("html", "nav", "main", "#panel"):
             assert page.locator(part).evaluate("e => e.scrollWidth <= e.clientWidth")
 
 
@@ -166,7 +343,8 @@ def test_names_and_ids_stay_text(page, demo):
     demo.client.post("/pois", json=place | {"poi_id": awkward_id}).raise_for_status()
     page.reload()
     choose_user(page, awkward_id)
-    page.get_by_label("Add a category").select_option("<b>Odd</b>")
+    add_filter(page, "<b>Odd")
+    expect(button(page, "Remove <b>Odd</b>")).to_be_visible()
     assert [item["poi_id"] for item in assert_shows_what_curl_gets(page)] == [awkward_id]
 
     page.locator(".item").hover()
@@ -177,11 +355,21 @@ def test_names_and_ids_stay_text(page, demo):
     expect(page.get_by_text("No place fits")).to_be_visible()
 
 
-def test_a_failed_request_can_be_tried_again(page):
-    page.context.set_offline(True)
-    button(page, "Next place").click()
+def test_failed_requests_can_be_tried_again_and_the_list_follows_the_service(page, demo):
+    stop_polls(page)
+    failing = re.compile(r"/(pois|users/user7/recommendations)\?")
+    page.route(failing, lambda route: route.abort())
+    page.reload()
     expect(page.locator("#results")).to_contain_text("The service cannot be reached.")
-    page.context.set_offline(False)
+    expect(page.locator("#place-count")).to_contain_text("Places did not load")
+    page.unroute(failing)
+    page.locator("#place-count button").click()
+    expect(page.locator("#place-count")).to_contain_text("public places")
     button(page, "Try again").click()
+    page.clock.resume()
     assert len(listed(page)) == 10
-    page.errors[:] = [error for error in page.errors if "INTERNET_DISCONNECTED" not in error]
+    page.errors[:] = [error for error in page.errors if "ERR_FAILED" not in error]
+
+    demo.client.post("/checkins", json={"user_id": "user7", "poi_id": "p5"})
+    total = demo.client.get("/users/user7/checkins").json()["total"]
+    follows(page, page.get_by_text(f"{total} check-ins at"))

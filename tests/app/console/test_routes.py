@@ -2,6 +2,8 @@ import httpx
 import pytest
 
 from wherenext.app.console.routes import new_demo_key
+from wherenext.app.console.shell import wherenext_command
+from wherenext.app.settings import Settings
 
 
 def key_given(url, headers):
@@ -32,3 +34,10 @@ def test_only_the_consoles_files_are_served_under_a_strict_policy(real):
     assert policy.startswith("default-src 'none'; script-src 'self';")
     assert "unsafe" not in policy and "http" not in policy
     assert real.client.get("/console/..%2Froutes.py").status_code == 404
+
+
+@pytest.mark.parametrize("url", ["me:secret@db/places", "me@db/places?password=secret"])
+def test_a_printed_command_names_the_database_but_asks_for_its_password(url):
+    command = wherenext_command(Settings(database_url=f"postgresql://{url}"))
+    assert "WHERENEXT_DATABASE_URL=postgresql://me@db/places " in command
+    assert "read -r PASSWORD" in command and "secret" not in command

@@ -1,118 +1,156 @@
-// Explore: asks the question, and shows the answer on the map and in the list.
+// Explore: asks what the address asks, and shows the answer on the map and in the list.
 
-import { get, send, session } from "../api.js";
-import { $, fill, h } from "../dom.js";
-import { count, nameOf, plural } from "../format.js";
-import { curlBox, failure, loading, notice, reporting, toast } from "../notices.js";
-import { connectControls, loadCategories, randomUser, showControls } from "./controls.js";
-import { checkIn, dismiss, readHistory, sendFeedback } from "./history.js";
-import { listView } from "./list.js";
+import { choose } from "../address.js";
+import { get, ifMissing, send, session } from "../api.js";
+import { $, fill, h, update } from "../dom.js";
+import { curlBox, failure, loading, notice, reporting } from "../notices.js";
+import { poll } from "../poll.js";
+import { placeCard } from "./card.js";
+import { changesFor, sendFeedback } from "./changes.js";
+import { become, connectControls, randomUser, showControls } from "./controls.js";
+import { historyView, middleOf, readFeedback, readHistory } from "./history.js";
+import { listRows, listSummary } from "./list.js";
 import { PlaceMap } from "./map.js";
-import { positionOf, question, requestFor } from "./question.js";
+import { followPlaces, readPlace } from "./places.js";
+import { readPosition, readQuestion, requestFor, writePosition } from "./question.js";
+import { DAYS, zoneAt } from "./time.js";
 
-const PAGE = 10_000;
-const MOST_PLACES = 100_000;
-let map, answer, history;
-let asking = new AbortController();
+const POLL_SECONDS = 10;
+const NO_ANSWER = { items: [] };
+let map, refocus;
+let shown = null; // the question on screen, and all that was read for it
+let requestId; // of the list on screen, as it was recorded
 
-export async function explore({ tiles }) {
-  if (!map) {
-    map = new PlaceMap($("#map"), tiles, { onPick: pick, onPoint: point, onPin: movePin });
-    connectControls({ ask, become, pick, centre: () => positionOf(map.centre) });
+export function explore(params, signal) {
+  if (!map) start();
+  const question = readQuestion(params);
+  showControls(question);
+  setBusy(true);
+  if (!params.get("user") && !params.has("visitor")) return poll(signal, () => chooseSomeone(signal), showFailure);
+  let again = false;
+  async function load() {
+    const read = await readAll(question, again, signal);
+    signal.throwIfAborted();
+    if (!again) requestId = read.requestId;
+    if (!again || JSON.stringify(read.content) !== JSON.stringify(shown)) show(read.content, again);
+    again = true;
+    return POLL_SECONDS;
   }
-  if (answer) return ask({}, "stay");
+  // A list that is on screen stays there while the service is away.
+  poll(signal, load, (error) => again || showFailure(error));
+}
+
+function start() {
+  map = new PlaceMap($("#map"), session.setup.tiles, { onPick: pick, onPoint: point, onPin: movePin });
+  connectControls({ pick, near: () => shown?.position ?? map.centre });
+  followPlaces(map);
   fill($("#results"), loading());
-  try {
-    const [user, { total }] = await Promise.all([randomUser(), get("pois", { limit: 1, include_private: true }), loadCategories()]);
-    reporting(loadPlaces)();
-    if (total) return await become(user);
-    showControls(ask);
-    fill($("#results"), notice("No places yet", h("a", { href: "#overview", class: "warm" }, "See how to load your data")));
-  } catch (error) {
-    fill($("#results"), failure(error, explore));
-  }
 }
 
-async function loadPlaces() {
-  let [places, page] = [[], null];
-  do {
-    page = await get("pois", { limit: PAGE, cursor: page?.next_cursor });
-    places = places.concat(page.items);
-    map.showPlaces(places);
-  } while (page.next_cursor && places.length < MOST_PLACES);
-  const missing = places.filter((place) => place.lat == null).length;
-  const unplaced = missing > 0 && `, ${count(missing)} with no position`;
-  fill($("#place-count"), page.next_cursor && `${count(places.length)} of `, plural(page.total, "public place"), unplaced);
+async function chooseSomeone(signal) {
+  const [user, { total }] = await Promise.all([randomUser(signal), get("pois", { limit: 1, include_private: true }, signal)]);
+  if (total) return become(user, { replace: true });
+  showInstead(notice("No places yet", h("a", { href: "#overview", class: "warm" }, "See how to load your data")));
 }
 
-function become(user) {
-  $("#user").value = user ?? "";
-  const mode = user === null ? "recommendations" : question.mode;
-  return ask({ user, mode, picks: [], dismissed: [], subject: null });
+/** A list that is only read `again` was not served again, so it is a preview. */
+async function readAll(question, again, signal) {
+  const { subject, mode, pin, day } = question;
+  const [history, place, feedback] = await Promise.all([
+    readHistory(question, signal),
+    subject && readPlace(subject, signal),
+    (subject || mode === "history") && readFeedback(question, signal),
+  ]);
+  const needsZone = DAYS.includes(day) || mode === "history";
+  const spot = (pin || needsZone) && (readPosition(pin) ?? middleOf(history.visits) ?? (await anySpot(signal)));
+  const zone = needsZone ? await zoneAt(spot, signal) : null;
+  const position = pin ? spot : null;
+  const request = requestFor(question, position, zone);
+  const asking = (subject || mode !== "history") && send(again ? { ...request, preview: true } : request, signal);
+  // A place that this user may not see has a card, but no similar places.
+  const { request_id: requestId, ...answer } = (await (subject ? asking.catch(ifMissing(null)) : asking)) || NO_ANSWER;
+  return { requestId, content: { question, history, place, feedback, position, zone, request, answer } };
 }
 
-/** `view` says what the map does: "frame" the answer, "reveal" it, or "stay". */
-async function ask(changes, view = "frame", before = null) {
-  Object.assign(question, changes);
-  asking.abort();
-  const { signal } = (asking = new AbortController());
-  const request = requestFor(question);
-  showControls(ask);
-  map.showPin(question.position, question.radius);
-  fill($("#request"), curlBox(request));
-  $("#results").ariaBusy = true;
-  try {
-    [answer, history] = await Promise.all([send(request, signal), readHistory(question, signal)]);
-    show(view, before);
-  } catch (error) {
-    if (signal.aborted) return;
-    fill($("#results"), failure(error, () => ask({})));
-    map.showList({ items: [], visits: [] });
-  }
-  $("#results").ariaBusy = false;
+/** For someone with no history: amid the popular places. */
+async function anySpot(signal) {
+  const { items } = await send({ method: "POST", path: "recommendations", body: { k: 30 }, preview: true }, signal);
+  return middleOf(items) ?? map.centre;
 }
 
-function show(view, before) {
-  const { subject, position, mode } = question;
+function show(content, quietly) {
+  const { question, history, place, position, answer } = content;
+  const isNew = !shown || topicOf(question) !== topicOf(shown.question);
+  const before = isNew ? null : new Set(shown.answer.items.map((item) => item.poi_id));
+  shown = content;
+  // Bound to this answer's user, whoever the address names by the time of a click.
+  const on = { point, open, ...changesFor(question.user) };
+  (isNew ? fill : update)($("#results"), panel(content, before, on));
+  update($("#request"), curlBox(content.request));
+  setBusy(false);
+  if (isNew) scrollToTop();
+  map.showPin(position, question.radius);
+  map.showList({ items: answer.items, visits: history.visits, subject: place, start: !place && question.mode === "tour" && position });
+  const around = question.mode === "history" && !place ? history.visits : position ? [] : answer.items.map(causeOf);
+  if (!quietly) map[isNew ? "frame" : "reveal"]([...answer.items, ...around, place, position]);
+}
+
+/** While this stays the same, the map and the list keep their place. */
+const topicOf = ({ user, mode, subject, pin, radius, category, group, tag }) =>
+  JSON.stringify([user, mode, subject, Boolean(pin), radius, category, group, tag]);
+
+function panel(content, before, on) {
+  const { place, question, answer } = content;
+  if (place) return [placeCard(content, on), answer.strategy && [h("h3", {}, "Similar places"), listRows(content, before, on)]];
+  return question.mode === "history" ? historyView(content, on) : [listSummary(content), listRows(content, before, on)];
+}
+
+function scrollToTop() {
+  $("#results").scrollTop = 0;
+  // On a small screen it is the panel that scrolls.
+  if ($("#results").getBoundingClientRect().top < $("#panel").getBoundingClientRect().top) $("#results").scrollIntoView();
+}
+
+/** A list that is about to be replaced takes no clicks. */
+function setBusy(busy) {
   const results = $("#results");
-  const hadFocus = results.contains(document.activeElement);
-  const on = { point, open, checkIn: change(checkIn, "Checked in at"), dismiss: change(dismiss, "Dismissed"), back: () => ask({ subject: null }) };
-  fill(results, listView(question, answer, history, before, on));
-  if (hadFocus) results.focus({ preventScroll: true });
-  if (view === "frame") results.scrollTop = 0;
-  map.showList({ items: answer.items, visits: history.visits, subject, start: !subject && mode === "tour" && position });
-  const causes = position ? [] : answer.items.map(causeOf);
-  if (view !== "stay") map[view]([...answer.items, ...causes, subject, position]);
+  refocus ||= results.contains(document.activeElement);
+  results.ariaBusy = results.inert = busy;
+  if (busy) return;
+  if (refocus && document.activeElement === document.body) results.focus({ preventScroll: true });
+  refocus = false;
 }
 
-const causeOf = (item) => [question.subject, ...history.visits].find((place) => place?.poi_id === item.reason.poi_id);
+function showInstead(message) {
+  shown = null;
+  update($("#results"), message);
+  fill($("#request"));
+  map.showPin(null);
+  map.showList({ items: [], visits: [] });
+  setBusy(false);
+}
+
+const showFailure = (error) => showInstead(failure(error));
+
+const causeOf = (item) => item.reason && [shown.place, ...shown.history.visits].find((place) => place && place.poi_id === item.reason.poi_id);
 
 function point(item) {
   map.highlight(item, item && causeOf(item));
   for (const row of $("#results").querySelectorAll(".item")) row.classList.toggle("lit", row.dataset.poi === item?.poi_id);
 }
 
-const movePin = (latlng) => ask({ position: positionOf(latlng) }, "reveal");
+const movePin = (latlng) => choose({ [shown.question.mode === "tour" ? "start" : "here"]: writePosition(latlng.wrap()) });
 
 function pick(place) {
-  if (question.user !== null) return open(place);
-  const others = question.picks.filter((other) => other.poi_id !== place.poi_id);
-  ask({ picks: others.length < question.picks.length ? others : [...others, place], subject: null }, "reveal");
+  if (shown?.question.user !== null || shown.place) return open(place);
+  const { checkIn, removeCheckIn } = changesFor(null);
+  (shown.question.picks.includes(place.poi_id) ? removeCheckIn : checkIn)(place);
 }
 
 function open(place) {
   // A look by the operator is no click by the user, so only made-up users' clicks are counted.
-  if (session.demo && question.user !== null && place.reason) {
-    reporting(sendFeedback)(question.user, { poi_id: place.poi_id, kind: "click", request_id: answer.request_id });
+  if (session.demo && place.reason && shown.question.user !== null) {
+    reporting(sendFeedback)(shown.question.user, { poi_id: place.poi_id, kind: "click", request_id: requestId });
   }
-  ask({ subject: place });
+  choose({ place: place.poi_id });
 }
-
-const change = (write, done) =>
-  reporting(async (place) => {
-    const undo = await write(question, place);
-    if (!undo) return;
-    const again = () => ask({ subject: null }, "reveal", new Set(answer.items.map((item) => item.poi_id)));
-    toast(`${done} ${nameOf(place)}`, reporting(async () => (await undo(), again())));
-    await again();
-  });

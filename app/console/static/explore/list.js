@@ -1,29 +1,41 @@
 // An answer as a numbered list, under a line that says who answered.
 
 import { h } from "../dom.js";
-import { distance, nameOf, plural } from "../format.js";
-import { notice } from "../notices.js";
+import { distance, facts, nameOf, plural } from "../format.js";
+import { badge, notice } from "../notices.js";
 import { at, located } from "./markers.js";
 
 const PICKS_TO_START = 3;
 const STRATEGIES = { personalized: "Personalized", nearby: "Popular nearby", popular: "Popular places" };
 
-/** `before` has the ids that were listed before a check-in or dismissal, to point out the rest. */
-export function listView(question, answer, history, before, on) {
-  const [title, detail] = describe(question, answer, history);
-  const tone = answer.strategy === "personalized" ? "good" : "muted";
-  const aside = question.subject
-    ? [actions(question.subject, on)[0], h("button", { class: "small", onclick: on.back }, "Back")]
-    : h("span", { class: `badge ${tone}` }, STRATEGIES[answer.strategy]);
-  const rows = answer.items.map((item, index) => row(item, index, before?.has(item.poi_id) === false, history, on));
-  return [
-    h("div", { id: "summary", role: "status" }, h("div", { class: "row" }, h("h2", { class: "grow" }, title), aside), h("p", {}, detail)),
-    rows.length ? h("ol", {}, rows) : notice("No place fits", h("p", {}, "Widen the radius, move the pin or remove a category.")),
-  ];
+export const smallButton = (text, label, onclick) => h("button", { class: "small", "aria-label": label, onclick }, text);
+
+export const summary = (title, detail, aside) =>
+  h("div", { id: "summary", role: "status" }, h("div", { class: "row" }, h("h2", { class: "grow" }, title), aside), h("p", {}, detail));
+
+export function placeRow(place, on, { key = place.poi_id, mark, fact, text, actions, fresh }) {
+  const [point, leave] = [() => on.point(place), () => on.point(null)];
+  return h(
+    "li",
+    { class: fresh ? "item fresh" : "item", "data-key": key, "data-poi": place.poi_id, onmouseenter: point, onmouseleave: leave, onfocusin: point, onfocusout: leave },
+    mark,
+    h(
+      "div",
+      { class: "row" },
+      h("button", { class: "name", title: `About ${nameOf(place)}`, onclick: () => on.open(place) }, nameOf(place)),
+      h("span", { class: "facts" }, facts(place.name && place.category, fact)),
+    ),
+    h("p", { class: "reason" }, text),
+    h("div", { class: "actions row" }, actions),
+  );
 }
 
-function describe({ user, mode, subject }, answer, { total, visits }) {
-  if (subject) return [`Like ${nameOf(subject)}`, [subject.category, subject.region].filter(Boolean).join(" · ")];
+export function listSummary({ question, answer, history }) {
+  const tone = answer.strategy === "personalized" ? "good" : "muted";
+  return summary(...describe(question, answer, history), badge(tone, STRATEGIES[answer.strategy]));
+}
+
+function describe({ user, mode }, answer, { total, visits }) {
   if (user === null) {
     const left = PICKS_TO_START - total;
     const ask = `Click ${plural(left, total ? "more place" : "place")} that you like on the map.`;
@@ -35,23 +47,23 @@ function describe({ user, mode, subject }, answer, { total, visits }) {
   return [`For ${user}`, past];
 }
 
-function row(item, index, fresh, history, on) {
-  const km = item.leg_km ?? item.distance_km;
-  const facts = [item.name && item.category, km != null && `${item.leg_km == null ? "" : "+"}${distance(km)}`].filter(Boolean);
-  const [point, leave] = [() => on.point(item), () => on.point(null)];
-  return h(
-    "li",
-    { class: fresh ? "item fresh" : "item", "data-poi": item.poi_id, onmouseenter: point, onmouseleave: leave, onfocusin: point, onfocusout: leave },
-    h("span", { class: "number" }, index + 1),
-    h(
-      "div",
-      { class: "row" },
-      h("button", { class: "name", title: `Places like ${nameOf(item)}`, onclick: () => on.open(item) }, nameOf(item)),
-      h("span", { class: "facts" }, facts.join(" · ")),
-    ),
-    h("p", { class: "reason" }, reasonWords(item, history)),
-    h("div", { class: "actions row" }, actions(item, on)),
-  );
+/** `before` has the ids that were listed before a small change, to point out the rest. */
+export function listRows({ answer, history }, before, on) {
+  function row(item, index) {
+    const km = item.leg_km ?? item.distance_km;
+    return placeRow(item, on, {
+      mark: h("span", { class: "number" }, index + 1),
+      fact: facts(item.price && "$".repeat(item.price), km != null && `${item.leg_km == null ? "" : "+"}${distance(km)}`),
+      text: reasonWords(item, history),
+      actions: [
+        smallButton("Check in", `Check in at ${nameOf(item)}`, () => on.checkIn(item)),
+        smallButton("Dismiss", `Dismiss ${nameOf(item)}`, () => on.giveFeedback(item, "dismiss")),
+      ],
+      fresh: before?.has(item.poi_id) === false,
+    });
+  }
+  if (answer.items.length) return h("ol", {}, answer.items.map(row));
+  return notice("No place fits", h("p", {}, "Widen the radius, move the pin, choose another hour or remove a filter."));
 }
 
 /** Sets the visit's name in the colour that it has on the map. With no pin, distances are from it. */
@@ -62,8 +74,3 @@ function reasonWords(item, { visits }) {
   const apart = item.distance_km == null && located(item) && located(visit) && ` · ${distance(at(item).distanceTo(at(visit)) / 1000)}`;
   return [text.slice(0, -nameOf(visit).length), h("b", {}, nameOf(visit)), apart && h("span", { class: "muted" }, apart.replaceAll(" ", "\u00a0"))];
 }
-
-const actions = (place, on) => [
-  h("button", { class: "small", "aria-label": `Check in at ${nameOf(place)}`, onclick: () => on.checkIn(place) }, "Check in"),
-  h("button", { class: "small", "aria-label": `Dismiss ${nameOf(place)}`, onclick: () => on.dismiss(place) }, "Dismiss"),
-];

@@ -5,15 +5,18 @@ import { Backdrop } from "./backdrop.js";
 import { at, dot, line, located, movablePin, numbered, spread, tooltip } from "./markers.js";
 
 const PICK_PIXELS = 16;
+const PICK_PIXELS_WITH_PIN = 5; // leaves room for the click that moves the pin
+const DOUBLE_CLICK_MS = 300;
 const SEARCH_BOX_PIXELS = 68;
 
 export class PlaceMap {
   #numbers = new Map();
   #visited = [];
+  #clickTimer;
 
   constructor(element, tiles, { onPick, onPoint, onPin }) {
     const map = L.map(element, { zoomSnap: 0, maxZoom: 19, zoomControl: false, attributionControl: false });
-    Object.assign(this, { map: map.setView([20, 0], 2), onPick, onPoint });
+    Object.assign(this, { map: map.setView([20, 0], 2), onPick, onPoint, onPin });
     L.control.zoom({ position: "topright" }).addTo(map);
     if (tiles.url) {
       L.tileLayer(tiles.url, { maxZoom: 19, referrerPolicy: "origin" }).addTo(map);
@@ -25,14 +28,15 @@ export class PlaceMap {
     this.circle = L.circle([0, 0], { radius: 0, className: "radius", interactive: false });
     this.pin = movablePin(map, onPin);
     this.#watchPointer(element);
-    map.on("zoomend", () => spread(map, this.#numbers.values()));
+    map.on("zoomend", () => spread(map, this.#numbers.values(), this.pin));
     new ResizeObserver(() => element.offsetWidth && map.invalidateSize()).observe(element);
   }
 
   /** The place closest to the middle of the view, since the middle itself may be open water. */
   get centre() {
     const place = this.backdrop.at(this.map.getCenter(), this.map.getSize().y / 2);
-    return place ? at(place) : this.map.getCenter();
+    const { lat, lng } = place ? at(place) : this.map.getCenter().wrap();
+    return { lat, lon: lng };
   }
 
   showPlaces(places) {
@@ -57,10 +61,10 @@ export class PlaceMap {
     if (located(subject)) dot(subject, 7, "subject").addTo(this.list);
     for (const [index, item] of items.entries()) {
       if (!located(item)) continue;
-      const events = { click: () => this.onPick(item), mouseover: () => this.onPoint(item), mouseout: () => this.onPoint(null) };
+      const events = { click: (event) => this.#unlessDouble(event, () => this.onPick(item)), mouseover: () => this.onPoint(item), mouseout: () => this.onPoint(null) };
       this.#numbers.set(item.poi_id, numbered(item, index + 1).on(events).addTo(this.list));
     }
-    spread(this.map, this.#numbers.values());
+    spread(this.map, this.#numbers.values(), this.pin);
   }
 
   /** Lights a suggestion, and joins it to the visit that explains it. */
@@ -97,7 +101,7 @@ export class PlaceMap {
     const { map } = this;
     const under = ({ latlng, containerPoint }) =>
       this.#visited.find((visit) => map.latLngToContainerPoint(at(visit)).distanceTo(containerPoint) < 7) ??
-      this.backdrop.at(latlng, PICK_PIXELS);
+      this.backdrop.at(latlng, map.hasLayer(this.pin) ? PICK_PIXELS_WITH_PIN : PICK_PIXELS);
     let hovered, tip;
     const hover = (place) => {
       if (place === hovered) return;
@@ -108,6 +112,16 @@ export class PlaceMap {
     const isFree = ({ originalEvent }) => !originalEvent.buttons && !originalEvent.target.closest(".leaflet-marker-icon");
     map.on("mousemove", (event) => hover(isFree(event) ? under(event) : null));
     map.on("mouseout movestart", () => hover(null));
-    map.on("click", (event) => under(event) && this.onPick(under(event)));
+    map.on("click", (event) => {
+      const place = under(event);
+      this.#unlessDouble(event, () => (place ? this.onPick(place) : map.hasLayer(this.pin) && this.onPin(event.latlng)));
+    });
+    map.on("dblclick", () => clearTimeout(this.#clickTimer));
+  }
+
+  /** A double-click only zooms. */
+  #unlessDouble({ originalEvent }, action) {
+    clearTimeout(this.#clickTimer);
+    if (originalEvent.detail < 2) this.#clickTimer = setTimeout(() => this.map.getContainer().offsetWidth && action(), DOUBLE_CLICK_MS);
   }
 }

@@ -21,9 +21,9 @@ export function numbered(place, number) {
   return L.marker(at(place), { icon, keyboard: false });
 }
 
-/** Moves each number that would cover an earlier one to the closest free spot on a spiral. */
-export function spread(map, markers) {
-  const taken = [];
+/** Moves each number that would cover the pin or an earlier one to the closest free spot on a spiral. */
+export function spread(map, markers, pin) {
+  const taken = map.hasLayer(pin) ? [map.latLngToLayerPoint(pin.getLatLng())] : [];
   for (const marker of markers) {
     const home = map.latLngToLayerPoint(marker.getLatLng());
     let shift = L.point(0, 0);
@@ -37,7 +37,7 @@ export function spread(map, markers) {
 
 export function movablePin(map, onPin) {
   const icon = L.divIcon({ className: "here", iconSize: [20, 20] });
-  const pin = L.marker([0, 0], { icon, draggable: true, zIndexOffset: 5000, title: "I am here: drag, or use the arrow keys" });
+  const pin = L.marker([0, 0], { icon, draggable: true, zIndexOffset: 5000, title: "I am here: drag, click the map, or use the arrow keys" });
   return pin.on("dragend", () => onPin(pin.getLatLng())).on("keydown", ({ originalEvent }) => {
     const step = PIN_STEPS[originalEvent.key];
     if (!step) return;

@@ -27,7 +27,7 @@ export function barChart(description, bars) {
   const shapes = bars.map(({ label, value }, index) => {
     const height = (100 * value) / top;
     const box = { x: (index + 0.12) * width, width: 0.76 * width, y: 100 - height, height };
-    return svg("rect", box, svg("title", {}, `${label}: ${value}`));
+    return svg("rect", box, svg("title", {}, `${label}: ${value.toLocaleString("en", { maximumFractionDigits: 1 })}`));
   });
   return chart(description, top, [bars[0].label, bars.at(-1).label], shapes);
 }

@@ -2,13 +2,21 @@
 
 import { h } from "../dom.js";
 import { age, count, fixed, plural } from "../format.js";
+import { badge } from "../notices.js";
 import { curveChart } from "./chart.js";
 import { card, note, table } from "./parts.js";
 
 const times = (ratio) => (ratio == null ? "–" : `${ratio.toFixed(2)}×`);
 
+const recall = (share) => fixed(share, 3);
+
+/** A figure, and its 95% interval if the version has one. */
+function measured(metrics, name, format) {
+  const ends = metrics[`${name}_interval`];
+  return [format(metrics[name]), ends && h("small", { class: "muted" }, ` ${ends.map(format).join(" to ")}`)];
+}
+
 function badges(item, { serving }) {
-  const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);
   return [
     item.version === serving && badge("good", "Serving"),
     item.active && item.version !== serving && badge("bad", "Cannot be loaded"),
@@ -22,23 +30,26 @@ export function versionDetails(item, listing) {
   const data = `${plural(metrics.checkins, "check-in")} by ${plural(metrics.users, "user")} at ${plural(metrics.pois, "place")}`;
   return h(
     "section",
-    { id: "version", class: "card" },
+    { id: "version", class: "card", "data-key": "version" },
     h("div", { class: "row" }, h("h3", {}, item.version), badges(item, listing), note(`Trained on ${data}, in ${fixed(metrics.seconds, 0)} s`)),
     item.rejection && h("p", { class: "bad" }, item.rejection),
     h("div", { class: "columns" }, comparison(metrics), curve(metrics, "recall", "Embedding recall"), curve(metrics, "loss", "Training loss")),
   );
 }
 
-function comparison({ recall_at_20: ours, popularity_recall_at_20: popular, ratio_to_popularity: ratio, held_out_users: users }) {
-  if (ours == null) return note("There was too little data to measure this model.");
-  const max = Math.max(ours, popular) || 1;
-  const bar = (name, value, tone) => [name, h("progress", { value, max, class: tone, "aria-label": name }), h("span", {}, fixed(value, 3))];
+function comparison(metrics) {
+  if (metrics.recall_at_20 == null) return note("There was too little data to measure this model.");
+  const max = Math.max(metrics.recall_at_20, metrics.popularity_recall_at_20) || 1;
+  const bar = (label, name, tone) => [label, h("progress", { value: metrics[name], max, class: tone, "aria-label": label }), h("span", {}, measured(metrics, name, recall))];
+  const [ratio, interval] = measured(metrics, "ratio_to_popularity", times);
   return h(
     "div",
     {},
-    h("p", { class: "ratio" }, h("b", {}, times(ratio)), " popularity"),
-    h("div", { class: "bars" }, bar("Model", ours, "warm"), bar("Popularity", popular, "muted")),
-    note(`Recall@20: the share of held-out visits found in a top 20, over ${plural(users, "user")}.`),
+    h("p", { class: "ratio" }, h("b", {}, ratio), " popularity", interval),
+    h("div", { class: "bars" }, bar("Model", "recall_at_20", "warm"), bar("Popularity", "popularity_recall_at_20", "muted")),
+    metrics.ratio_to_active != null &&
+      h("p", {}, "To its predecessor, over ", plural(metrics.compared_users, "user"), ": ", measured(metrics, "ratio_to_active", times)),
+    note(`Recall@20: the share of held-out visits found in a top 20, over ${plural(metrics.held_out_users, "user")}.`, interval && " Ranges are 95% intervals."),
   );
 }
 
@@ -51,16 +62,18 @@ export function versionTable(listing, shown, on) {
   const active = listing.items.find((item) => item.active);
   function action(item) {
     if (item.active) return item.pinned && h("button", { class: "small", onclick: on.unpin }, "Unpin");
-    const verb = item.rejection ? "Serve anyway" : item.created_at < active?.created_at ? "Roll back" : "Serve";
-    return h("button", { class: "small", onclick: () => on.activate(item.version) }, verb);
+    const verb = item.rejection ? "Serve anyway" : new Date(item.created_at) < new Date(active?.created_at) ? "Roll back" : "Serve";
+    const outdated = listing.items.some((other) => !other.rejection && new Date(other.created_at) > new Date(item.created_at));
+    return h("button", { class: "small", onclick: () => on.activate(item.version, outdated) }, verb);
   }
   const rows = listing.items.map((item) => [
     h("button", { class: "version", "aria-pressed": String(item === shown), onclick: () => on.choose(item.version) }, h("code", {}, item.version)),
     [badges(item, listing), action(item)],
     age(item.created_at),
     count(item.metrics.checkins),
-    fixed(item.metrics.recall_at_20, 3),
-    times(item.metrics.ratio_to_popularity),
+    measured(item.metrics, "recall_at_20", recall),
+    measured(item.metrics, "ratio_to_popularity", times),
+    measured(item.metrics, "ratio_to_active", times),
   ]);
-  return card("Versions", table(["Version", "State", "Trained", "Check-ins", "Recall@20", "To popularity"], rows));
+  return card("Versions", table(["Version", "State", "Trained", "Check-ins", "Recall@20", "To popularity", "To its predecessor"], rows));
 }
