@@ -168,12 +168,16 @@ def test_the_overview_shows_totals_days_and_rates(page, real):
     follows(page, page.locator("body:has(#outage[hidden])"))
 
 
-@pytest.mark.backend("sqlite")
-def test_an_empty_service_is_loaded_by_the_printed_commands(page, wherenext, tmp_path):
+def test_an_empty_service_is_loaded_by_the_printed_commands(
+    page, wherenext, backend, tmp_path, request
+):
+    # With PostgreSQL the command asks for the key, and with the default database it reads it.
+    key = "k" if backend == "postgresql" else None
     server = wherenext.serve(
         "--no-retrain",
         admin_key="the-admin-key",
-        api_key=None,
+        api_key=key,
+        redis_url=request.getfixturevalue("redis_url") if backend == "postgresql" else None,
         tile_url="http://{s}.tiles.localhost/{z}/{x}/{y}.svg",
         tile_attribution="<b>Our maps</b>",
     )
@@ -192,5 +196,5 @@ def test_an_empty_service_is_loaded_by_the_printed_commands(page, wherenext, tmp
     (elsewhere := tmp_path / "elsewhere").mkdir()
     write_town(elsewhere)
     paste(importing, elsewhere)
-    assert '"stored":1' in paste(checking_in, elsewhere)
+    assert '"stored":1' in paste(checking_in, elsewhere, typed="k\n")
     follows(page, page.get_by_text("by 61 users"))
