@@ -33,7 +33,8 @@ _LINK_REASONS = np.array([NEIGHBOURS.reasons[kind] for kind in LINK_KINDS])
 _TASTE, _TOGETHER = int(Reason.SIMILAR_TASTE), int(Reason.VISITED_TOGETHER)
 _NEXT, _NEAR, _HOUR = int(Reason.OFTEN_NEXT), int(Reason.NEAR_VISITED), int(Reason.USUAL_HOUR)
 _CATEGORY, _BEFORE = int(Reason.SAME_CATEGORY), int(Reason.VISITED_BEFORE)
-_POPULAR, _NEARBY = int(Reason.POPULAR), int(Reason.NEARBY)
+_POPULAR, _NEARBY, _RUSH = int(Reason.POPULAR), int(Reason.NEARBY), int(Reason.TRENDING)
+_GOOD_HOUR = int(Reason.GOOD_HOUR)
 _REASONS = len(Reason)
 # Reasons that are true only where a feature reaches a value.
 _CLAIMS = {
@@ -48,8 +49,8 @@ _PROOF, _AT_LEAST = np.zeros(_REASONS, np.int64), np.zeros(_REASONS, np.float32)
 for _reason, (_feature, _value) in _CLAIMS.items():
     _PROOF[_reason] = NEXT_FEATURES.index(_feature)
     _AT_LEAST[_reason] = np.log(_value + FLOORS[_PROOF[_reason]])
-_FREE = tuple(int(reason) for reason in _CLAIMS if reason > Reason.POPULAR)
-# Nearly every listed place owes something to being popular or near, which tells the user least.
+_NEED_NO_VISIT = (_NEARBY, _GOOD_HOUR)
+# Nearly every listed place owes something to popularity, nearness or the hour, which says least.
 _OBVIOUS = 0.3
 
 
@@ -84,7 +85,7 @@ def explain(
         *links,
     )
     attributions = _attributions(
-        chosen, features, ranker.linear, ranker.hidden, ranker.bias, ranker.output
+        chosen, features, ranker.bounds, ranker.linear, ranker.hidden, ranker.bias, ranker.output
     )
     return _choose(attributions, visits, profile.pois, catalogue.listing.nameable, chosen, features)
 
@@ -104,6 +105,7 @@ def refine_popular(reasons: np.ndarray, visitors: np.ndarray, km: np.ndarray | N
 def _attributions(
     chosen: np.ndarray,
     x: np.ndarray,
+    bounds: np.ndarray,
     linear: np.ndarray,
     hidden: np.ndarray,
     bias: np.ndarray,
@@ -117,10 +119,10 @@ def _attributions(
         total = np.float32(0)
         for c in range(count):
             total += x[f, c]
-        mean[f] = total / count
+        mean[f] = min(max(total / count, bounds[0, f]), bounds[1, f])
     for item in range(len(chosen)):
         for f in range(size):
-            own[f], slope[f] = x[f, chosen[item]], linear[f]
+            own[f], slope[f] = min(max(x[f, chosen[item]], bounds[0, f]), bounds[1, f]), linear[f]
         for unit in range(len(bias)):
             total = bias[unit]
             for f in range(size):
@@ -229,14 +231,18 @@ def _choose(
                 behind[_HOUR] = behind[_BEFORE]
         attributions[item, _POPULAR] *= _OBVIOUS
         attributions[item, _NEARBY] *= _OBVIOUS / 2
+        attributions[item, _GOOD_HOUR] *= _OBVIOUS
         most = attributions[item, winner] if attributions[item, winner] > 0 else -np.inf
         for reason in range(_REASONS):
             if behind[reason] >= 0 and attributions[item, reason] > most:
                 winner, most = reason, attributions[item, reason]
-        for reason in _FREE:
+        for reason in _NEED_NO_VISIT:
             is_true = x[_PROOF[reason], chosen[item]] >= _AT_LEAST[reason]
             if is_true and behind[_BEFORE] < 0 and attributions[item, reason] > max(most, 0.1):
                 winner, most = reason, attributions[item, reason]
+        # A rush is rare and is news, so it is told whatever else lifted the place.
+        if behind[_BEFORE] < 0 and x[_PROOF[_RUSH], chosen[item]] >= _AT_LEAST[_RUSH]:
+            winner = _RUSH
         reasons[item], reason_pois[item] = winner, behind[winner]
         if behind[winner] >= 0 and not nameable[behind[winner]]:
             reason_pois[item] = -1

@@ -23,7 +23,7 @@ _ROUTINE = {"habits.visits": 0.6, "habits.at_this_hour": 0.4, "habits.after_last
 _KINDRED = {
     "kind.group": 0.7,
     "kind.labels": 3.0,
-    "kind.tags": 2.0,
+    "kind.tags": 3.0,
     "kind.price": 0.3,
     "category.all": 0.6,
 }

@@ -131,10 +131,11 @@ class Recommender:
         anchor = area or (Anchor(to_points(*query.position)) if query.position else None)
         strategy: Strategy = "nearby" if anchor else "popular"
         candidates = None
-        if self.model and query.personalized:
+        # What a place is like can be told without a model.
+        if (self.model or ranker is heuristics.SIMILAR) and query.personalized:
             habits = ranker is self._next_ranker
             candidates = self.retriever.retrieve(history, eligible, query, habits, anchor)
-            if size := len(candidates.profile.pois):
+            if (size := len(candidates.profile.pois)) and self.model:
                 strategy = "personalized"
             if is_discovery := ranker is None:
                 rankers = (

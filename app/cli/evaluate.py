@@ -49,6 +49,8 @@ def evaluate(
     timezone: data.Timezone = None,
     encoding: data.Encoding = None,
     sheet: data.Sheet = None,
+    bbox: data.Bbox = None,
+    kinds: data.Kinds = None,
 ) -> None:
     """Compare models on held-out check-ins, from the database or from files."""
     from orjson import OPT_INDENT_2, dumps

@@ -127,7 +127,7 @@ def test_three_picks_with_one_tag_bring_more_of_it(recommender):
     vegan = recommender.catalogue.eligible(History.of(), Query(tags=("vegan",)))
     picks = [poi for poi in of_category("Pizzeria") if vegan[poi]][:3]
     found = recommender.recommend(History.of(picks), Query()).pois
-    assert vegan[found].mean() >= 0.5
+    assert vegan[found].mean() > 2 * vegan.mean()
 
 
 def test_a_travellers_list_follows_them(recommender):
@@ -149,7 +149,9 @@ def test_new_places_get_a_small_share_and_none_takes_it_all(recommender):
     assert len(set(shown[shown >= first])) >= 5
 
 
-def test_similar_places_are_of_a_kindred_kind(recommender):
+@pytest.mark.parametrize("trained", [True, False])
+def test_similar_places_are_of_a_kindred_kind(recommender, trained):
+    recommender = recommender if trained else Recommender(recommender.catalogue, None)
     group = recommender.catalogue.group
     for poi in np.flatnonzero(recommender.catalogue.listing.listed)[:40]:
         found = recommender.similar(poi, History.of(), Query(k=5)).pois
