@@ -88,6 +88,11 @@ class Settings(BaseSettings):
         return self.demo and len(keys) == 1 and keys[0].startswith(DEMO_KEY_PREFIX)
 
     @property
+    def sqlite_file(self) -> Path:
+        """The database, unless `database_url` names another."""
+        return self.data_dir / "wherenext.db"
+
+    @property
     def model_location(self) -> str:
         return self.model_store or str(self.data_dir / "models")
 

@@ -83,6 +83,8 @@ def import_(
     settings = Settings()
     flags = context.params | {"invalid_rows": invalid_rows if skip_invalid else None}
     options = ImportOptions.from_flags(flags, settings.policy)
+    if not settings.database_url and not (file := settings.sqlite_file).exists():
+        echo(f"Creating {file.resolve()}. WHERENEXT_DATA_DIR names another folder.", err=True)
     try:
         with closing(Database.open(settings)) as database, progress_bar() as progress:
             report = import_files(database, checkins or [], pois, options, progress)

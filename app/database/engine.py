@@ -46,7 +46,7 @@ class Database:
     @classmethod
     def open(cls, settings: Settings, timeouts: Timeouts = FOR_COMMANDS) -> "Database":
         """Connects, and brings the schema up to date."""
-        default = URL.create("sqlite", database=str(settings.data_dir / "wherenext.db"))
+        default = URL.create("sqlite", database=str(settings.sqlite_file))
         url = make_url(settings.database_url or default)
         if settings.database_password_file:
             url = url.set(password=settings.database_password_file.read_text().strip())

@@ -56,6 +56,10 @@ def store_town(folder, scratch, variables):
         own = {"poi_id": "=new é", "lat": 46.0, "lon": -8.0, "checkin_id": "c-1"}
         api.post("/checkins", json={"user_id": "user2", **own})
         api.delete("/users/user3")
+        api.post("/users/user7/feedback", json={"poi_id": "p41", "kind": "like"})
+        api.post("/checkins", json={"user_id": "user7", "poi_id": "p42", "rating": 2})
+        api.patch("/pois/p43", json={"ends_at": "2099-01-01T00:00:00Z", "attributes": {"é": [1]}})
+        api.post("/pois/p44/merge", json={"from_poi_id": "p45"})
         time.sleep(2)  # for the impression to be stored
         everything = {"include_private": True, "include_hidden": True, "limit": 1000}
         expected = {

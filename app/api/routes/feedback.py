@@ -52,7 +52,7 @@ async def remove_feedback(request: Request, user_id: TextId, kind: Kind, poi_id:
 
 @router.get("/admin/overview")
 async def get_overview(
-    request: Request, days: Annotated[int, Query(ge=1, le=3660)] = 90
+    request: Request, days: Annotated[int, Query(ge=1, le=10_980)] = 90
 ) -> Overview:
     """Totals, check-ins per day, the share of fallback answers, and click and visit rates."""
     return await state_of(request).read(lambda sql: read_overview(sql, days), "overview")

@@ -8,7 +8,7 @@ import { barChart } from "./chart.js";
 import { card, figure, heading, note, picker, report, table } from "./parts.js";
 
 // The days in each range, its name, and the days in one bar.
-const RANGES = [["30", "30 days", 1], ["90", "90 days", 1], ["364", "1 year", 7], ["3660", "10 years", 30]];
+const RANGES = [["30", "30 days", 1], ["90", "90 days", 1], ["364", "1 year", 7], ["3660", "10 years", 30], ["10980", "30 years", 90]];
 
 export const overview = (params, signal) =>
   report("overview", signal, async () => {
