@@ -9,7 +9,7 @@ import numpy as np
 
 from wherenext.recommender.columns import ColumnStore, LabelSets, Vocabulary
 from wherenext.recommender.geo import keep_within, to_points
-from wherenext.recommender.groups import GROUPS, facets
+from wherenext.recommender.groups import GROUPS, facets, hints_at_sensitive
 from wherenext.recommender.hours import Schedules
 from wherenext.recommender.pois import PoiTable, normalize_label
 from wherenext.recommender.policy import Policy, is_held_back, label_of
@@ -93,6 +93,13 @@ class Catalogue(ColumnStore):
         self.facets[keys] = [self.facet_sets.code(facets(kind.labels)) for kind in kinds]
         for flag in ("private", "errand", "discreet", "vague"):
             getattr(self, flag)[keys] = [getattr(kind, flag) for kind in kinds]
+        self.discreet[keys] |= np.array(
+            [
+                hints_at_sensitive(" ".join([name or "", *(tags or ())]))
+                for name, tags in zip(pois.name, pois.tags, strict=True)
+            ],
+            bool,
+        )
         counts = pois.visitors.tolist(), pois.checkins.tolist()
         held_back = list(map(is_held_back, kinds, pois.private, pois.provisional, *counts))
         self.private[keys] |= np.array(pois.private, bool)

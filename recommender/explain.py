@@ -84,6 +84,7 @@ def explain(
         model.poi_vectors,
         *links,
     )
+    _drop_branches(visits, candidates[chosen], catalogue.chain)
     attributions = _attributions(
         chosen, features, ranker.bounds, ranker.linear, ranker.hidden, ranker.bias, ranker.output
     )
@@ -205,6 +206,15 @@ def _add_linked(
 
 
 @kernel
+def _drop_branches(visits: np.ndarray, items: np.ndarray, chain: np.ndarray) -> None:
+    """A branch has its chain's name, so naming one would read as the place explaining itself."""
+    for item, poi in enumerate(items):
+        for reason, visit in enumerate(visits[item]):
+            if visit >= 0 and visit != poi and chain[visit] == chain[poi] != 0:
+                visits[item, reason] = -1
+
+
+@kernel
 def _choose(
     attributions: np.ndarray,
     visits: np.ndarray,
@@ -218,6 +228,9 @@ def _choose(
         np.empty(len(attributions), np.int64),
         np.empty(len(attributions), np.int64),
     )
+    # A rush is told whatever else lifted the place, but in a young service every place has one.
+    rushed = x[_PROOF[_RUSH]] >= _AT_LEAST[_RUSH]
+    is_news = rushed.mean() < 0.1
     for item, behind in enumerate(visits):
         winner = _POPULAR
         if behind[_BEFORE] >= 0:
@@ -240,8 +253,7 @@ def _choose(
             is_true = x[_PROOF[reason], chosen[item]] >= _AT_LEAST[reason]
             if is_true and behind[_BEFORE] < 0 and attributions[item, reason] > max(most, 0.1):
                 winner, most = reason, attributions[item, reason]
-        # A rush is rare and is news, so it is told whatever else lifted the place.
-        if behind[_BEFORE] < 0 and x[_PROOF[_RUSH], chosen[item]] >= _AT_LEAST[_RUSH]:
+        if is_news and behind[_BEFORE] < 0 and rushed[chosen[item]]:
             winner = _RUSH
         reasons[item], reason_pois[item] = winner, behind[winner]
         if behind[winner] >= 0 and not nameable[behind[winner]]:

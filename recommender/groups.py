@@ -92,6 +92,11 @@ _ENTRIES = _entries()
 _STARTS = {key[:n] for key in _ENTRIES for n in range(1, len(key) + 1)}
 _QUIET = {group for group, treatment in TREATMENTS.items() if treatment in ("sensitive", "home")}
 _DISCREET = re.compile("|".join(rf"\b{w}\b" if w.isascii() else w for w in _SETS["discreet"]))
+_TELLING = _SETS["discreet"] | {
+    entry.phrase
+    for entry in _ENTRIES.values()
+    if TREATMENTS[entry.group] == "sensitive" and entry.role == "words"
+}.difference(_SETS["unsafe_in_names"])
 _PATTERN = re.compile("|".join(f"(?P<{g}>{p})" for g, p in _TABLE["names"].items()), re.X | re.I)
 
 
@@ -194,6 +199,12 @@ def facets(labels: frozenset[str]) -> frozenset[str]:
 def is_big_box(name: str) -> bool:
     words = normalize(name[:40]).split()
     return any(" ".join(words[:size]) in _SETS["big_boxes"] for size in (1, 2))
+
+
+def hints_at_sensitive(text: str) -> bool:
+    """Whether a name or tag has a telling word. It errs towards yes, which only costs a reason."""
+    words = _WORD.findall(text.lower()) if text.isascii() else normalize(text).split()
+    return not _TELLING.isdisjoint(words)
 
 
 def read_name(name: str) -> Meaning:

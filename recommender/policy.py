@@ -50,6 +50,8 @@ class Policy:
         kind = _kind_of(self, categories, None)
         if name and (kind.vague or kind.placeholder or not categories):
             return _kind_of(self, categories, groups.read_name(name))
+        if name and kind.group == "unknown" and (said := groups.read_name(name)).group == "home":
+            return _kind_of(self, categories, said)
         if name and kind.group == "shop" and groups.is_big_box(name):
             return _kind_of(self, categories, Meaning("supplies", frozenset(), False))
         return kind

@@ -7,7 +7,7 @@ from wherenext.app.database.tables import checkins, feedback, pois
 from wherenext.app.database.transaction import WriteTransaction
 from wherenext.app.database.users import bump_user_revisions
 from wherenext.app.pois.schemas import PoiDetails
-from wherenext.app.pois.store import find_poi, update_pois
+from wherenext.app.pois.store import find_poi, is_unvouched, update_pois
 from wherenext.app.problem import Problem
 from wherenext.recommender.policy import Policy
 
@@ -36,7 +36,9 @@ def merge_pois(
     if source.private or policy.kind_of(source.category, source.categories).private:
         row["private"] = True
     row |= {"visitors": visitors, "checkins": visits or 0, "poi_key": target.key}
-    update_pois(change, [row | {"provisional": target.provisional and source.provisional}])
+    # A place with no position cannot vouch for the one that it takes from the duplicate.
+    vouches = target.lat is not None and not is_unvouched(target, policy)
+    update_pois(change, [row | {"provisional": is_unvouched(source, policy) and not vouches}])
     connection.execute(
         update(pois)
         .where((pois.c.key == source.key) | (pois.c.merged_into == source.poi_id))

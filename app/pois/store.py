@@ -73,7 +73,7 @@ def put_pois(change: WriteTransaction, sent: Mapping[str, PoiFields], policy: Po
                 row["private"] = old.private
             if _says_nothing(fields, policy) and _kind(old, policy).private:
                 row |= {"category": old.category, "categories": old.categories}
-            row["provisional"] = old.provisional and not fields.category
+            row["provisional"] = is_unvouched(old, policy) and _says_nothing(fields, policy)
             row["deleted"] = old.merged_into is not None
             replacing.append(row | {"poi_key": old.key})
         else:
@@ -89,9 +89,8 @@ def edit_poi(change: WriteTransaction, poi_id: str, patch: PoiPatch, policy: Pol
     row = patch.model_dump(exclude_unset=True)
     if (row.get("lat", poi.lat) is None) != (row.get("lon", poi.lon) is None):
         raise Problem("A place has both lat and lon, or neither.", field="lat")
-    if patch.category:
-        row["provisional"] = False
     edited = PoiPatch.model_construct(**{**poi._mapping, **row})
+    row["provisional"] = is_unvouched(poi, policy) and _says_nothing(edited, policy)
     if patch.private is None and _says_nothing(edited, policy) and _kind(poi, policy).private:
         row["private"] = True  # a home that loses its category is still a home
     update_pois(change, [row | {"poi_key": poi.key}])
@@ -101,6 +100,10 @@ def remove_poi(change: WriteTransaction, poi_id: str) -> None:
     """A merged duplicate is gone already, and must not take the other place with it."""
     if (poi := find_poi(change, poi_id)).poi_id == poi_id:
         update_pois(change, [{"poi_key": poi.key, "deleted": True}])
+
+
+def is_unvouched(poi: Row[Any], policy: Policy) -> bool:
+    return poi.provisional or _kind(poi, policy).placeholder
 
 
 def _kind(poi: Any, policy: Policy) -> Kind:

@@ -1,7 +1,7 @@
 """Each way to ask for a list: its parameters, and the call to the recommender that they mean."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from time import time
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -34,7 +34,9 @@ def _now_or_time(value: object, read_time: ValidatorFunctionWrapHandler) -> obje
     return "now" if isinstance(value, str) and value.lower() == "now" else read_time(value)
 
 
-TimeOrNow = Annotated[Time, WrapValidator(_now_or_time, json_schema_input_type=str | float)]
+# Opening hours are read a few days past it, which the calendar must have room for.
+_Foreseeable = Annotated[Time, Field(lt=datetime(9999, 1, 1, tzinfo=UTC))]
+TimeOrNow = Annotated[_Foreseeable, WrapValidator(_now_or_time, json_schema_input_type=str | float)]
 
 
 class ListParams(Filters):

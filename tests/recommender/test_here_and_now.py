@@ -169,8 +169,26 @@ def test_reasons_are_true_and_name_only_what_is_fit_to_print(recommender):
             named = one.reason_pois[one.reason_pois >= 0]
             assert not {city().pois.category[poi] for poi in named} & {"Home (private)", "Office"}
             assert (catalogue.visitors[one.pois[one.reasons == Reason.POPULAR]] >= 3).all()
+            other = (one.reason_pois >= 0) & (one.reason_pois != one.pois)
+            assert (catalogue.chain[one.pois] != catalogue.chain[one.reason_pois])[other].all()
             liked = one.reasons == Reason.SIMILAR_TASTE
             assert (been[:, one.pois[liked]] * been[:, one.reason_pois[liked]]).sum(axis=0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "nameable"),
+    [
+        ("Hope Fertility Clinic", None, False),
+        ("St Mary's Church", None, False),
+        ("Rick's Strip Club", None, False),
+        ("Kiln", ["LGBTQ"], False),
+        ("Kiln", ["vegan"], True),
+    ],
+)
+def test_a_telling_name_or_tag_keeps_a_place_out_of_reasons(recommender, name, tags, nameable):
+    key, catalogue = city().n_pois, recommender.catalogue
+    catalogue.update(PoiTable.from_rows([PoiRow(key, *MIDDLE, "Bar", name=name, tags=tags)]))
+    assert catalogue.listing.listed[key] and catalogue.listing.nameable[key] == nameable
 
 
 def test_a_tour_uses_its_distance_and_finds_each_stop_open(recommender):

@@ -58,6 +58,7 @@ def test_errands_and_nameless_places_are_listed_only_when_asked_for(client):
         ),
         {"category": "Building", "categories": ["Apartment"]},
         {"category": "nan"},
+        {"category": "Zorbing", "name": "Robin's Apartment"},
         {"category": "Other"},
         {"category": None, "name": "Robin's Apartment"},
     ],
@@ -79,6 +80,32 @@ def test_where_words_fail_a_households_repeat_visits_hide_a_place_at_once(client
     assert get(client, "/pois/p0")["visibility"] == "held_back"
     client.patch("/pois/p0", json={"private": False})
     assert "p0" in listed(client)
+
+
+@sqlite_only
+@pytest.mark.parametrize("method", ["put", "patch"])
+def test_losing_a_placeholder_category_publishes_nothing(client, method):
+    with_categories(client, "Other")
+    getattr(client, method)("/pois/p0", json={"name": "Robin", "category": None})
+    assert get(client, "/pois/p0")["visibility"] == "held_back"
+    client.patch("/pois/p0", json={"category": "Zorbing"})
+    assert get(client, "/pois/p0")["visibility"] == "public"
+
+
+@sqlite_only
+def test_a_merge_does_not_publish_the_position_of_a_check_in(client):
+    post(client, "/checkins", {"user_id": "robin", "poi_id": "own", **NEW_YORK}, 201)
+    client.put("/pois/bare", json={})
+    client.post("/pois/bare/merge", json={"from_poi_id": "own"}).raise_for_status()
+    assert get(client, "/pois/bare")["visibility"] == "held_back"
+
+
+@sqlite_only
+def test_a_time_at_the_end_of_the_calendar_is_refused(client):
+    add(client, {"opening_hours": "Mo-Fr 09:00-17:00", **NEW_YORK})
+    asked = {"at": "9999-12-31T00:00:00Z", **NEW_YORK}
+    assert client.get("/users/u/tour", params=asked).status_code == 422
+    assert client.get("/users/u/tour", params=asked | {"at": "9998-12-31T23:00"}).is_success
 
 
 @sqlite_only
