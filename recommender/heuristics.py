@@ -8,7 +8,8 @@ from wherenext.recommender.features.registry import FEATURES, NEXT_FEATURES
 from wherenext.recommender.ranker import Ranker
 from wherenext.recommender.retriever import SHORT_PROFILE
 
-_CONTEXT = {"position.within_400m": 1.0, "hour.poi": 0.7, "trend.rush": 1.5}
+HERE_AND_NOW = {"position.within_400m": 1.0, "hour.poi": 0.7}
+_CONTEXT = HERE_AND_NOW | {"trend.rush": 1.5}
 _DISCOVERY = {
     "embedding.user": 1.0,
     "embedding.recent": 1.0,
@@ -48,10 +49,10 @@ SIMILAR = Ranker.weighted_sum(
 _FIRST_PICKS = Ranker.weighted_sum(_KINDRED).aligned(FEATURES)
 
 
-def with_context(ranker: Ranker) -> Ranker:
+def with_context(ranker: Ranker, weights: dict[str, float] = _CONTEXT) -> Ranker:
     """Lets a position, a time and a rush count, where the ranker had none to learn from."""
     linear, names = ranker.linear.copy(), ranker.features.tolist()
-    for name, weight in _CONTEXT.items():
+    for name, weight in weights.items():
         if not linear[names.index(name)]:
             linear[names.index(name)] = weight
     return replace(ranker, linear=linear)

@@ -7,7 +7,7 @@ import numpy as np
 from wherenext.recommender.catalogue import Catalogue
 from wherenext.recommender.geo import FAR, squared_chord
 from wherenext.recommender.jit import kernel
-from wherenext.recommender.topk import top_k
+from wherenext.recommender.topk import top_k, top_k_unsorted
 
 
 class Anchor(NamedTuple):
@@ -47,9 +47,9 @@ def _best_open(
         return top_k(scores, count)
     rows, tried = pois[:0], 0
     while len(rows) < count and tried < len(pois):
-        rows = top_k(scores, tried := max(3 * count, 8 * tried))
-        rows = rows[catalogue.schedules.are_open(catalogue.hours[pois[rows]], open_at)][:count]
-    return rows
+        rows = top_k_unsorted(scores, tried := max(4 * count, 16 * tried))
+        rows = rows[catalogue.schedules.are_open(catalogue.hours[pois[rows]], open_at)]
+    return rows[top_k(scores[rows], count)]
 
 
 @kernel

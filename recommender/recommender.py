@@ -40,7 +40,9 @@ class Recommender:
         self._context_rankers = heuristics.by_profile_size(
             heuristics.with_context(served.context_ranker or plain)
         )
-        self._next_ranker = heuristics.with_context(served.next_ranker or heuristics.NEXT)
+        # A rush elsewhere does not change someone's routine.
+        routine = served.next_ranker or heuristics.NEXT
+        self._next_ranker = heuristics.with_context(routine, heuristics.HERE_AND_NOW)
         self._dead = np.flatnonzero(served.tables["dead"])
 
     @property
@@ -183,7 +185,7 @@ class Recommender:
             logits += rerank.opinion_bonus(pois, profile, catalogue)
         if anchor:
             logits -= rerank.out_of_town_penalty(catalogue.points[pois], anchor.point, _TOWN_KM)
-        elif self.retriever.has_travelled(profile):
+        elif is_discovery and self.retriever.has_travelled(profile):
             last = catalogue.points[profile.pois[0]]
             logits -= rerank.out_of_town_penalty(catalogue.points[pois], last, TRAVEL_KM / 2)
         if not is_discovery:

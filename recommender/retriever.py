@@ -29,6 +29,8 @@ ENOUGH = 150
 # A profile of fewer places says more by their kind than by their neighbours.
 SHORT_PROFILE = 8
 TRAVEL_KM = 100
+# Someone who has been silent for longer has most likely gone home.
+TRIP_SECONDS = 2 * 86_400
 
 
 class Candidates(NamedTuple):
@@ -79,9 +81,11 @@ class Retriever:
         return Candidates(profile, pois, links, compute_features(inputs, habits))
 
     def has_travelled(self, profile: UserProfile) -> bool:
-        """Whether the last check-in is far from most of the user's places."""
-        timed = len(profile.history) and profile.history.times[-1] == profile.history.times[-1]
-        return bool(timed) and _far_from_most(profile.pois, self.catalogue.points)
+        """Whether the last check-in is recent, and far from most of the user's places."""
+        times, since = profile.history.times, self.trends.clock.until - TRIP_SECONDS
+        return bool(len(times) and times[-1] > since) and _far_from_most(
+            profile.pois, self.catalogue.points
+        )
 
     def _find(
         self,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wherenext.recommender.catalogue import GROUPS, UNKNOWN_GROUP, Catalogue
+from wherenext.recommender.catalogue import COLD_VISITORS, GROUPS, UNKNOWN_GROUP, Catalogue
 from wherenext.recommender.geo import distance_km
 from wherenext.recommender.jit import kernel
 
@@ -22,6 +22,8 @@ _GROUP_WORTH = {
 }
 _WORTH = np.array([_GROUP_WORTH.get(group, 0) for group in GROUPS], np.float32)
 _CHAIN, _SAME_GROUP, _SAME_CATEGORY, _SAME_CHAIN, _DOUBLING_BACK = 2.0, 2.0, 2.0, 9.0, 3.0
+# One or two people keep going there and nobody else does: it is theirs, and no sight.
+_HAUNT = 8.0
 # What a leg costs that is twice its share of the distance, or no distance at all.
 _UNEVEN_LEG = 4.0
 
@@ -48,6 +50,9 @@ def plan_walk(
     kinds = np.where(group == UNKNOWN_GROUP, -1, group), catalogue.category[pois], chain
     _, brand, branches = np.unique(chain, return_inverse=True, return_counts=True)
     worth = logits + _WORTH[group] - _CHAIN * ((branches[brand] > 1) & (chain != 0))
+    worth -= _HAUNT * (
+        (catalogue.visitors[pois] < COLD_VISITORS) & ~catalogue.listing.is_cold[pois]
+    )
     from_start = distance_km(nodes[:-1], start)
 
     def walk(target_km: float) -> Walk:

@@ -138,6 +138,9 @@ def test_a_travellers_list_follows_them(recommender):
         home = city().history(user)
         history = History.of([*home.pois, first], [*home.times, SATURDAY], user=home.user)
         assert (recommender.recommend(history, Query()).pois > first).all()
+    # After a long silence they are taken to be home again.
+    recommender.retriever.trends.add(np.zeros(1, int), np.array([SATURDAY + 9 * DAY]), np.ones(1))
+    assert (recommender.recommend(history, Query()).pois < first).any()
 
 
 def test_new_places_get_a_small_share_and_none_takes_it_all(recommender):
