@@ -73,6 +73,8 @@ def put_pois(change: WriteTransaction, sent: Mapping[str, PoiFields], policy: Po
                 row["private"] = old.private
             if _says_nothing(fields, policy) and _kind(old, policy).private:
                 row |= {"category": old.category, "categories": old.categories}
+            elif fields.private is None and _could_still_be_home(old, fields, policy):
+                row["private"] = True
             row["provisional"] = is_unvouched(old, policy) and _says_nothing(fields, policy)
             row["deleted"] = old.merged_into is not None
             replacing.append(row | {"poi_key": old.key})
@@ -91,8 +93,8 @@ def edit_poi(change: WriteTransaction, poi_id: str, patch: PoiPatch, policy: Pol
         raise Problem("A place has both lat and lon, or neither.", field="lat")
     edited = PoiPatch.model_construct(**{**poi._mapping, **row})
     row["provisional"] = is_unvouched(poi, policy) and _says_nothing(edited, policy)
-    if patch.private is None and _says_nothing(edited, policy) and _kind(poi, policy).private:
-        row["private"] = True  # a home that loses its category is still a home
+    if patch.private is None and _could_still_be_home(poi, edited, policy):
+        row["private"] = True
     update_pois(change, [row | {"poi_key": poi.key}])
 
 
@@ -108,6 +110,12 @@ def is_unvouched(poi: Row[Any], policy: Policy) -> bool:
 
 def _kind(poi: Any, policy: Policy) -> Kind:
     return policy.kind_of(poi.category, poi.categories)
+
+
+def _could_still_be_home(old: Row[Any], new: PoiPatch, policy: Policy) -> bool:
+    """Whether a home loses its category, and no other says what it is now."""
+    now = _kind(new, policy)
+    return _kind(old, policy).private and not (now.private or now.recognised)
 
 
 def _says_nothing(poi: PoiPatch, policy: Policy) -> bool:

@@ -93,6 +93,16 @@ def test_losing_a_placeholder_category_publishes_nothing(client, method):
 
 
 @sqlite_only
+@pytest.mark.parametrize("method", ["put", "patch"])
+def test_a_home_stays_private_under_a_category_that_is_not_recognised(client, method):
+    with_categories(client, "Home")
+    getattr(client, method)("/pois/p0", json={"name": "Robin", "category": "Zorbing"})
+    assert get(client, "/pois/p0")["visibility"] == "private"
+    client.patch("/pois/p0", json={"private": False})
+    assert get(client, "/pois/p0")["visibility"] == "public"
+
+
+@sqlite_only
 def test_a_merge_does_not_publish_the_position_of_a_check_in(client):
     post(client, "/checkins", {"user_id": "robin", "poi_id": "own", **NEW_YORK}, 201)
     client.put("/pois/bare", json={})
