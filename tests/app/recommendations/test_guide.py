@@ -21,6 +21,7 @@ def test_the_near_me_guide_works_as_written(wherenext, database, tmp_path):
     server = wherenext.serve("--no-retrain")
     guide = (ROOT / "docs" / "near-me.md").read_text()
     variables = os.environ | {"URL": server.url, "KEY": API_KEY, "no_proxy": "127.0.0.1"}
+    variables["AT"] = "2030-06-05T12:00Z"  # what is open must not depend on when the test runs
 
     def run(language, *interpreter):
         script = "\n".join(re.findall(rf"```{language}\n(.*?)```", guide, re.DOTALL))
