@@ -23,7 +23,8 @@ def test_import_train_serve_check_in_and_retrain(wherenext, tmp_path):
     assert client.get("/users/user1/recommendations").status_code == 401
 
     client.headers["Authorization"] = f"Bearer {keys['api']}"
-    answer = client.get("/users/user1/recommendations?k=10&lat=12.3456&lon=65.4321").json()
+    asked = "k=10&lat=12.3456&lon=65.4321&include_closed=true"
+    answer = client.get(f"/users/user1/recommendations?{asked}").json()
     assert answer["strategy"] == "personalized"
     assert f"Published {answer['model_version']}" in report.stdout
     assert "Warning" not in report.stderr

@@ -95,7 +95,7 @@ def test_the_address_holds_the_view(page):
 
 def test_the_pin_starts_where_the_user_goes_hides_nothing_and_moves(page, demo):
     page.get_by_label("Radius").select_option("10")
-    page.get_by_label("Day").select_option("Saturday")
+    page.get_by_label("Day", exact=True).select_option("Saturday")
     add_filter(page, "Coffee")
     expect(page.locator("#chips button")).to_have_text(["Coffee Shop ×"])
     before = assert_shows_what_curl_gets(page)
@@ -120,10 +120,10 @@ def test_the_pin_starts_where_the_user_goes_hides_nothing_and_moves(page, demo):
 
 
 def test_the_day_hour_group_tag_and_price_reach_the_request(page):
-    page.get_by_label("Day").select_option("Saturday")
-    page.get_by_label("Hour").fill("8")
+    page.get_by_label("Day", exact=True).select_option("Saturday")
+    page.get_by_label("Hour", exact=True).fill("8")
     morning = listed(page)
-    page.get_by_label("Hour").fill("23")
+    page.get_by_label("Hour", exact=True).fill("23")
     assert [item["poi_id"] for item in assert_shows_what_curl_gets(page)] != morning
     at = datetime.fromisoformat(asked(page)["at"][0])
     assert f"{at:%A %H:%M %z}" == "Saturday 23:00 -0100"  # the town lies in the Atlantic
@@ -142,7 +142,7 @@ def test_a_tour_and_similar_places(page):
     button(page, "Tour").click()
     page.get_by_label("Walk, km").fill("4.2")
     page.keyboard.press("Enter")
-    page.get_by_label("Day").select_option("Saturday")
+    page.get_by_label("Day", exact=True).select_option("Saturday")
     assert asked(page)["max_km"] == ["4.2"]
     stops = assert_shows_what_curl_gets(page)
     expect(page.locator("#map .route")).to_have_count(1)
