@@ -139,10 +139,13 @@ def test_the_day_hour_group_tag_and_price_reach_the_request(page):
 
 
 def test_a_tour_and_similar_places(page):
+    # First, so that neither the walk nor the map's view depends on when the test runs.
+    page.get_by_label("Day", exact=True).select_option("Saturday")
+    page.get_by_label("Hour", exact=True).fill("14")
+    listed(page)
     button(page, "Tour").click()
     page.get_by_label("Walk, km").fill("4.2")
     page.keyboard.press("Enter")
-    page.get_by_label("Day", exact=True).select_option("Saturday")
     assert asked(page)["max_km"] == ["4.2"]
     stops = assert_shows_what_curl_gets(page)
     expect(page.locator("#map .route")).to_have_count(1)
