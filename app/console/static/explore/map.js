@@ -83,18 +83,24 @@ export class PlaceMap {
   frame(places) {
     const points = places.filter(located).map(at);
     this.map.invalidateSize();
-    const padding = Math.min(90, this.map.getSize().y / 6);
     // Without a pin, the town around the places matters too.
     const maxZoom = this.map.hasLayer(this.pin) ? 16 : 15.2;
-    const margins = { paddingTopLeft: [padding, Math.max(padding, SEARCH_BOX_PIXELS)], paddingBottomRight: [padding, padding] };
-    if (points.length) this.map.fitBounds(points, { ...margins, maxZoom, animate: false });
+    if (points.length) this.map.fitBounds(points, { ...this.#margins(), maxZoom, animate: false });
   }
 
   /** Widens the view just enough, so that the user keeps their bearings. */
   reveal(places) {
-    const view = this.map.getBounds();
+    const margins = this.#margins();
+    const corners = [L.point(margins.paddingTopLeft), this.map.getSize().subtract(margins.paddingBottomRight)];
+    const view = L.latLngBounds(corners.map((corner) => this.map.containerPointToLatLng(corner)));
     const outside = places.filter(located).map(at).filter((point) => !view.contains(point));
-    if (outside.length) this.map.fitBounds(view.extend(L.latLngBounds(outside)), { padding: [24, 24], animate: false });
+    if (outside.length) this.map.fitBounds(view.extend(L.latLngBounds(outside)), { ...margins, animate: false });
+  }
+
+  /** Keeps places out from under the search box and the zoom buttons. */
+  #margins() {
+    const padding = Math.min(90, this.map.getSize().y / 6);
+    return { paddingTopLeft: [padding, Math.max(padding, SEARCH_BOX_PIXELS)], paddingBottomRight: [Math.max(padding, ZOOM_PIXELS), padding] };
   }
 
   #watchPointer(element) {
@@ -125,3 +131,4 @@ export class PlaceMap {
     if (originalEvent.detail < 2) this.#clickTimer = setTimeout(() => this.map.getContainer().offsetWidth && action(), DOUBLE_CLICK_MS);
   }
 }
+const ZOOM_PIXELS = 60;
